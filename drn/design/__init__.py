@@ -1,0 +1,1 @@
+"""Designers: the one place where a network, data and an optimiser meet."""

@@ -1,0 +1,1 @@
+"""Population methods: a genetic algorithm and an evolution strategy."""

@@ -1,0 +1,1 @@
+"""Networks: simulate, differentiate, add or drop a unit."""

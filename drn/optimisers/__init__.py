@@ -1,0 +1,1 @@
+"""Local optimisers: a line search, directions and one driver."""

@@ -1,0 +1,1 @@
+"""Input and output records: logs, simulated plants and public measurements."""
