@@ -1,0 +1,128 @@
+"""How Numba is used: cached kernels, and code that runs both compiled and as plain Python."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from inspect import Parameter, Signature
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import boxing, cgutils, event, types
+from numba.extending import (
+    intrinsic,
+    models,
+    overload,
+    overload_method,
+    register_jitable,
+    register_model,
+    typeof_impl,
+    unbox,
+)
+
+Array = np.ndarray
+T = TypeVar("T")
+
+
+def shared(function: T) -> T:
+    """Leave a function as Python, and let kernels call it too."""
+    return register_jitable(error_model="numpy")(function)
+
+
+class _Object(types.NamedTuple):
+    """The Numba type of our tuples, so that their methods shadow no field of anyone else's."""
+
+
+register_model(_Object)(models.TupleModel)
+unbox(_Object)(boxing.unbox_tuple)
+
+
+def with_methods(cls: T) -> T:
+    """Let kernels call the public methods of a `NamedTuple` class.
+
+    All such classes share one namespace: a method of one cannot be a field of another, and
+    methods of one name take the same number of arguments.
+    """
+    typeof_impl.register(cls)(lambda value, c: _Object([typeof_impl(v, c) for v in value], cls))
+    for name, member in vars(cls).items():
+        if isinstance(member, FunctionType) and not name.startswith("_"):
+            _offer_method(name, member.__code__.co_argcount)
+    return cls
+
+
+@cache
+def _offer_method(name: str, arity: int) -> None:
+    def lookup(self: Any, *arguments: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+    positional = [Parameter(f"_{i}", Parameter.POSITIONAL_OR_KEYWORD) for i in range(arity)]
+    lookup.__signature__ = Signature(positional)  # type: ignore[attr-defined]
+    overload_method(_Object, name, strict=False, jit_options={"error_model": "numpy"})(lookup)
+
+
+def kernel(function: Callable[..., Any], *kinds: type, nogil: bool = True) -> Any:
+    """Compile a function on its first call, and keep the machine code on disk.
+
+    Numba notices edits to the function's own file only. The cache entry is therefore named after
+    a digest of every drn module that the function, or one of the argument classes `kinds`, uses.
+    """
+    modules = sorted(_used_by({each.__module__ for each in (function, *kinds)}))
+    files = (getattr(sys.modules[name], "__file__", None) for name in modules)
+    digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files if file))
+    digest.update(repr(kinds).encode())
+    named = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+    named.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
+    try:
+        return numba.njit(named, cache=True, nogil=nogil, error_model="numpy")
+    except RuntimeError:  # no writable folder for the cache
+        return numba.njit(named, nogil=nogil, error_model="numpy")
+
+
+def _used_by(names: set[str]) -> set[str]:
+    homes = {
+        str(getattr(value, "__module__", None) or getattr(value, "__name__", ""))
+        for name in names
+        for value in vars(sys.modules[name]).values()
+    }
+    found = {home for home in homes if home.startswith("drn.")}
+    return names if found <= names else _used_by(names | found)
+
+
+def allow_interrupt() -> None:
+    """Let Ctrl-C end a compiled loop that holds the GIL. Python loops need no help."""
+
+
+@intrinsic
+def _check_signals(_: Any) -> Any:
+    def lower(context: Any, builder: Any, *_: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [])
+        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.call(check, []))):
+            context.call_conv.return_exc(builder)  # pass on what the signal handler raised
+        return context.get_dummy_value()
+
+    return types.none(), lower
+
+
+overload(allow_interrupt)(lambda: lambda: _check_signals())
+
+
+class _Announcer(event.Listener):
+    """Explains the pause, once, when a kernel is not in the cache."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("drn."):
+            self.said = True
+            print("drn: compiling kernels for this processor; this happens once", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

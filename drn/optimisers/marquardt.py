@@ -1,0 +1,85 @@
+"""A modern Levenberg-Marquardt method: Moré's scaling with Nielsen's damping rule."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array, shared, with_methods
+from drn.optimisers.gradient import Step
+from drn.optimisers.lm import damped_direction
+from drn.optimisers.objective import EPSILON, Point, Stop, along, dot
+
+
+@shared
+def weighted_norm(x: Array, weights: Array) -> float:
+    """The length of x in the metric diag(weights)."""
+    return np.sqrt(dot(x, weights * x))
+
+
+@shared
+def steepness(g: Array, curvature: Array) -> float:
+    """The largest change of the residuals that a Newton step in one unknown would make."""
+    largest = 0.0
+    for i in range(len(g)):
+        if curvature[i] > 0:
+            largest = max(largest, abs(g[i]) / np.sqrt(curvature[i]))
+    return largest
+
+
+@with_methods
+class Marquardt(NamedTuple):
+    """Solves (J'J + λD) d = -J'r, and adapts λ to how well the step kept its promise.
+
+    With `scaled`, D follows the largest recent diagonal of J'J, and the path does not depend on the
+    units of the unknowns. Without it D is a multiple of the identity, which suits unknowns that
+    share one scale. The units of the residuals never matter. An iteration is one accepted step.
+    """
+
+    damping: float = 1e-2
+    scaled: bool = True
+    ftol: float = 1e-10
+    xtol: float = 1e-10
+    gtol: float = 1e-10
+
+    def metric(self, matrix: Array, last: Array) -> Array:
+        """The next D."""
+        diagonal = np.diag(matrix)
+        if not self.scaled:
+            diagonal = np.full(len(last), diagonal.sum() / len(last))
+        return np.maximum(diagonal, 0.5 * last)
+
+    def start(self, objective: Any, x: Array) -> tuple[Point, Any]:
+        """The memory is J'J, D, λ and the first point."""
+        here, matrix = objective.normal(x)
+        return here, (matrix, self.metric(matrix, np.zeros(len(x))), self.damping, x)
+
+    def step(self, objective: Any, here: Point, memory: tuple[Array, Array, float, Array]) -> Step:
+        """Raise λ until a step lowers the error, and take that step."""
+        matrix, metric, damping, first = memory
+        curvature, length = np.diag(matrix), np.sqrt(2 * here.f)
+        if steepness(here.g, curvature) <= self.gtol * length:
+            return here, memory, Stop.CONVERGED
+        # A short step or a small gain proves nothing by itself: heavy damping causes both.
+        size = weighted_norm(here.x, curvature) + 1e-3 * weighted_norm(first, curvature)
+        flat = max(np.sqrt(max(self.ftol, 1e-12)) * length, max(self.xtol, 1e-13) * size)
+        growth, failure = 2.0, Stop.NO_DESCENT
+        while damping < 1 / EPSILON:
+            # An unknown that has no effect yet has D = 0, and any damping keeps it still.
+            d, solved = damped_direction(matrix, damping * metric + (metric == 0), here.g)
+            x = along(here.x, 1.0, d)
+            gain = here.f - objective.value(x) if solved else 0.0
+            if gain > 0:
+                there, next_matrix = objective.normal(x)
+                if np.isfinite(there.f + next_matrix.sum()):
+                    promised = damping * dot(d, metric * d) - dot(d, here.g)
+                    shrink = max(1 / 3, 1 - (4 * gain / promised - 1) ** 3)
+                    damping = max(damping * min(shrink, 2.0), EPSILON)
+                    short = weighted_norm(d, curvature) <= self.xtol * size
+                    small = short or gain <= self.ftol * here.f
+                    done = small and steepness(there.g, np.diag(next_matrix)) <= flat
+                    memory = (next_matrix, self.metric(next_matrix, metric), damping, first)
+                    return there, memory, Stop.CONVERGED if done else Stop.RUNNING
+            if not gain <= 0:
+                failure = Stop.NOT_FINITE
+            damping, growth = damping * growth, 2 * growth
+        return here, memory, Stop.CONVERGED if steepness(here.g, metric) <= flat else failure

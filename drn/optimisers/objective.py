@@ -1,0 +1,186 @@
+"""What an optimiser sees of a problem: counted, budgeted evaluations.
+
+A problem is any object with as many of these members as its optimiser needs:
+
+    value(x)      f
+    gradient(x)   f and its gradient g
+    residuals(x)  r, where f = r'r / (2 * samples)
+    normal(x)     f, g and the Gauss-Newton matrix J'J / samples
+    samples       the divisor above
+    costs         the work of one `gradient` and of one `normal`, where one `value` is 1
+"""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array, shared, with_methods
+from drn.problems.squares import gauss_newton
+
+EPSILON = float(np.finfo(float).eps)
+VALUES, GRADIENTS, JACOBIANS, WORK, SPENT, LOWEST = range(6)  # the entries of `Counted.tally`
+
+
+class Stop(IntEnum):
+    """Why a run ended."""
+
+    RUNNING = 0
+    GOAL = 1
+    CONVERGED = 2
+    ITERATIONS = 3
+    BUDGET = 4
+    STALLED = 5
+    NO_DESCENT = 6
+    NOT_FINITE = 7
+    CALLBACK = 8
+
+
+class Point(NamedTuple):
+    """A position, with the objective and its gradient there."""
+
+    x: Array
+    f: float
+    g: Array
+
+
+@shared
+def dot(a: Array, b: Array) -> float:
+    """The inner product, as a NumPy float: dividing by zero gives infinity, not an exception."""
+    return np.dot(a, b)
+
+
+@shared
+def along(x: Array, step: float, direction: Array) -> Array:
+    """x + step * direction."""
+    return x + step * direction
+
+
+@with_methods
+class Counted(NamedTuple):
+    """A problem with exact derivatives. Counts each call and remembers the lowest point.
+
+    A call that would overrun the budget is not made; it gives NaN and marks the budget as spent.
+    """
+
+    problem: Any
+    budget: float
+    tally: Array
+    best: Array
+
+    def pay(self, kind: int, cost: float) -> bool:
+        """Book one call, if the budget allows it."""
+        if self.tally[SPENT] or self.tally[WORK] + cost > self.budget:
+            self.tally[SPENT] = 1
+            return False
+        self.tally[kind] += 1
+        self.tally[WORK] += cost
+        return True
+
+    def note(self, x: Array, f: float) -> float:
+        """Keep x if it is the lowest so far. Any value that is not finite becomes NaN."""
+        if not np.isfinite(f):
+            return np.float64(np.nan)
+        if f < self.tally[LOWEST]:
+            self.tally[LOWEST] = f
+            for i in range(len(x)):
+                self.best[i] = x[i]
+        return np.float64(f)
+
+    def sample_count(self) -> float:
+        """The problem's number of samples."""
+        return self.problem.samples
+
+    def value(self, x: Array) -> float:
+        """The objective."""
+        return self.note(x, self.problem.value(x) if self.pay(VALUES, 1.0) else np.nan)
+
+    def point(self, x: Array) -> Point:
+        """The objective and its gradient."""
+        if not self.pay(GRADIENTS, self.problem.costs[0]):
+            return Point(x, np.float64(np.nan), x)
+        f, g = self.problem.gradient(x)
+        return Point(x, self.note(x, f), g)
+
+    def probe(self, x: Array, direction: Array) -> tuple[Point, float]:
+        """A trial point of a line search, and the slope along the line."""
+        trial = self.point(x)
+        return trial, dot(trial.g, direction)
+
+    def complete(self, trial: Point) -> Point:
+        """Give a probed point its gradient, which here it has already."""
+        return trial
+
+    def normal(self, x: Array) -> tuple[Point, Array]:
+        """The point and its Gauss-Newton matrix."""
+        if not self.pay(JACOBIANS, self.problem.costs[1]):
+            return Point(x, np.float64(np.nan), x), np.zeros((len(x), len(x)))
+        f, g, matrix = self.problem.normal(x)
+        return Point(x, self.note(x, f), g), matrix
+
+
+@with_methods
+class Differenced(NamedTuple):
+    """The same, with difference quotients for all derivatives."""
+
+    counted: Counted
+    sizes: Array  # a typical magnitude for each unknown; differences are never finer than this
+
+    def sample_count(self) -> float:
+        """The problem's number of samples."""
+        return self.counted.sample_count()
+
+    def value(self, x: Array) -> float:
+        """The objective."""
+        return self.counted.value(x)
+
+    def slope(self, x: Array, f: float, direction: Array) -> float:
+        """A central difference along a direction; one-sided next to a region of NaN."""
+        reach = np.max(np.abs(direction) / np.maximum(np.abs(x), self.sizes))
+        h = EPSILON ** (1 / 3) / reach
+        ahead, behind = self.value(along(x, h, direction)), self.value(along(x, -h, direction))
+        if np.isnan(ahead) or np.isnan(behind):
+            return (f - behind) / h if np.isnan(ahead) else (ahead - f) / h
+        return (ahead - behind) / (2 * h)
+
+    def point(self, x: Array) -> Point:
+        """The objective and its gradient."""
+        return self.complete(Point(x, self.value(x), x))
+
+    def probe(self, x: Array, direction: Array) -> tuple[Point, float]:
+        """A trial point, without its gradient, and the slope along the line."""
+        f = self.value(x)
+        return Point(x, f, x), f if np.isnan(f) else self.slope(x, f, direction)
+
+    def complete(self, trial: Point) -> Point:
+        """Give a probed point its gradient."""
+        g, axis = np.empty(len(trial.x)), np.zeros(len(trial.x))
+        for i in range(len(g)):
+            axis[i] = 1.0
+            g[i] = self.slope(trial.x, trial.f, axis)
+            axis[i] = 0.0
+        return Point(trial.x, trial.f, g)
+
+    def misfit(self, x: Array, size: int) -> Array:
+        """The residuals, or `size` NaNs once the budget is spent."""
+        if not self.counted.pay(VALUES, 1.0):
+            return np.full(size, np.nan)
+        r = self.counted.problem.residuals(x)
+        self.counted.note(x, dot(r, r) / (2 * self.sample_count()))
+        return r
+
+    def normal(self, x: Array) -> tuple[Point, Array]:
+        """The point and its Gauss-Newton matrix, by forward differences, or backward at a NaN."""
+        r = self.misfit(x, 1)
+        jacobian_t = np.empty((len(x), len(r)))
+        for i in range(len(x)):
+            for sign in (1.0, -1.0):
+                moved = x.copy()
+                moved[i] += sign * EPSILON**0.5 * max(abs(x[i]), self.sizes[i])
+                column = self.misfit(moved, len(r))
+                for k in range(len(r)):
+                    jacobian_t[i, k] = (column[k] - r[k]) / (moved[i] - x[i])
+                if np.isfinite(dot(column, column)):
+                    break
+        f, g, matrix = gauss_newton(r, jacobian_t, self.sample_count())
+        return Point(x, self.counted.note(x, f), g), matrix
