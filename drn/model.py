@@ -1,0 +1,217 @@
+"""A fitted model: networks in standard units, and all that is needed to run them on a plant's data.
+
+    v_j(k) = (u_j(max(k - delays_j, 0)) - u_offset_j) / u_scale_j
+    y(k)   = clip(y_offset + y_scale * combine(each member's output for v), *output_limits)
+
+So each delay line starts full of its input's first sample. For each output and sample, `combine`
+sorts the members' values, leaves out the `trim` lowest and the `trim` highest, and takes the mean.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.networks.statespace import StateSpace
+from drn.optimisers.driver import Rules, solve
+
+_BLOCK = 8192  # samples simulated at a time, so that the members' outputs stay in the cache
+
+
+class Candidate(NamedTuple):
+    """One structure that the designer tried."""
+
+    structure: str
+    error: float | None  # held-out RMSE over the outputs' standard deviation; None if it failed
+    fate: str
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Free-run RMSE on held-out data, for each output in its own units."""
+
+    rmse: list[float]
+    mean_rmse: list[float]  # of the training data's mean
+    linear_rmse: list[float]  # of the best linear model
+    samples: int  # how many samples were held out
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `drn.fit` returns. The equations are at the top of this module."""
+
+    members: tuple[StateSpace, ...]
+    trim: int
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    u_offset: Array
+    u_scale: Array
+    y_offset: Array
+    y_scale: Array
+    delays: tuple[int, ...]  # in samples, one for each input
+    input_range: Array  # 2 × inputs: the lowest and the highest value in training
+    output_limits: Array  # 2 × outputs: where a sensor saturates; -inf and inf if it does not
+    method: str
+    validation: Validation
+    sample_time: float | None = None
+
+    @property
+    def weights(self) -> int:
+        """The number of weights in all members."""
+        return sum(member.weights for member in self.members)
+
+    def describe(self) -> str:
+        """The structure, in one line."""
+        states = _count([member.states for member in self.members], "state")
+        hidden = _count([member.hidden for member in self.members], "hidden unit")
+        if any(member.hidden for member in self.members):
+            kind = "network" if len(self.members) == 1 else f"mean of {len(self.members)} networks"
+            parts = [f"{kind} with {states} and {hidden}"]
+        else:
+            parts = [f"linear model with {states}"]
+        late = zip(self.inputs, self.delays, strict=True)
+        parts += [f"{name} delayed by {_count([delay], 'sample')}" for name, delay in late if delay]
+        return ", ".join([*parts, _count([self.weights], "weight")])
+
+    def simulate(self, u: Any, y_init: Any = None) -> Array:
+        """Run free, and return samples × outputs with one row for each row of `u`.
+
+        `y_init` holds the measured outputs for the first few rows of `u`. It only sets the start
+        state, and may have gaps (NaN). The columns of a DataFrame are matched by name.
+        """
+        v = self.network_inputs(u)
+        states = self._start_states(v, y_init)
+        y = np.empty((len(v), len(self.outputs)))
+        for first in range(0, len(v), _BLOCK):
+            block = v[first : first + _BLOCK]
+            runs = [net.packed.run(block, x) for net, x in zip(self.members, states, strict=True)]
+            states = [last[0, : len(x)] for (_, last), x in zip(runs, states, strict=True)]
+            y[first : first + _BLOCK] = combine([outputs for outputs, _ in runs], self.trim)
+        return np.clip(self.y_offset + self.y_scale * y, *self.output_limits)
+
+    def network_inputs(self, u: Any) -> Array:
+        """The inputs as the members see them: delayed, and in standard units."""
+        values = _columns(u, self.inputs, "u")
+        if not np.isfinite(values).all():
+            row, column = np.argwhere(~np.isfinite(values))[0]
+            raise ValueError(f"input {self.inputs[column]!r} is not a finite number in row {row}")
+        return delayed((values - self.u_offset) / self.u_scale, self.delays)
+
+    def start_states(self, u: Any, y_init: Any = None) -> list[Array]:
+        """The state from which `simulate` starts each member."""
+        return self._start_states(self.network_inputs(u), y_init)
+
+    def _start_states(self, v: Array, y_init: Any) -> list[Array]:
+        if y_init is None or np.size(y_init) == 0:
+            return [member.x0 for member in self.members]
+        if np.ndim(y_init) < 2 and np.size(y_init) == len(self.outputs):
+            y_init = np.reshape(np.asarray(y_init), (1, -1))  # a single sample
+        y = (_columns(y_init, self.outputs, "y_init") - self.y_offset) / self.y_scale
+        if len(y) > len(v):
+            raise ValueError(f"y_init has {len(y)} rows, but u has only {len(v)}")
+        noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
+        return [_start_state(member, v[: len(y)], y, noise) for member in self.members]
+
+
+def combine(outputs: Sequence[Array], trim: int) -> Array:
+    """The mean of the members' outputs, without the `trim` lowest and highest at each sample."""
+    if trim == 0:
+        return np.mean(outputs, axis=0)
+    return np.sort(np.stack(outputs, axis=-1))[..., trim:-trim].mean(axis=-1)
+
+
+def delayed(u: Array, delays: Sequence[int]) -> Array:
+    """Each column late by its own number of samples, with its first value before that."""
+    if not any(delays):
+        return u
+    late = np.empty(u.shape)
+    for j, delay in enumerate(delays):
+        late[:delay, j] = u[:1, j]
+        late[delay:, j] = u[: max(len(u) - delay, 0), j]
+    return late
+
+
+def as_table(data: Any, what: str) -> Array:
+    """Samples × channels as floats, from an array, a list, a Series or a DataFrame."""
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("it holds complex values")
+        if hasattr(data, "iloc"):
+            data = data.to_numpy(dtype=float, na_value=np.nan)
+        values = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must be a table of real numbers: {error}") from None
+    if values.ndim not in (1, 2):
+        raise ValueError(f"{what} must be samples × channels, but has shape {values.shape}")
+    return np.ascontiguousarray(values[:, None] if values.ndim == 1 else values)
+
+
+def default_names(letter: str, count: int) -> tuple[str, ...]:
+    """The names of channels that come without any: u1, u2 and so on."""
+    return tuple(f"{letter}{i + 1}" for i in range(count))
+
+
+def _columns(data: Any, names: tuple[str, ...], what: str) -> Array:
+    """The named columns of a DataFrame, or all columns of anything else."""
+    if hasattr(data, "columns"):
+        present = [str(column) for column in data.columns]
+        missing = [name for name in names if name not in present]
+        if not missing:
+            data = data.iloc[:, [present.index(name) for name in names]]
+        elif names != default_names(what[0], len(names)):
+            raise ValueError(f"{what} has no column {missing[0]!r}; it has {present}")
+    values = as_table(data, what)
+    if values.shape[1] != len(names):
+        wanted = f"{_count([len(names)], 'column')} ({', '.join(names)})"
+        raise ValueError(f"{what} must have {wanted}, but has shape {values.shape}")
+    return values
+
+
+def _count(numbers: list[int], noun: str) -> str:
+    low, high = min(numbers), max(numbers)
+    return f"{low}{'' if low == high else f' to {high}'} {noun}{'' if low == high == 1 else 's'}"
+
+
+class _Start(NamedTuple):
+    """The start state as a least-squares problem, with a standard normal prior on each state."""
+
+    network: StateSpace
+    u: Array
+    y: Array
+    noise: Array
+    samples: float = 1.0
+
+    def residuals(self, x: Array) -> Array:
+        errors = (self.network.simulate(self.u, x) - self.y) / self.noise
+        return np.concatenate([errors[np.isfinite(self.y)], x])
+
+    def value(self, x: Array) -> float:
+        return float(np.sum(self.residuals(x) ** 2) / 2)
+
+
+def _start_state(network: StateSpace, u: Array, y: Array, noise: Array) -> Array:
+    """The most probable state at the first sample, given the first few outputs.
+
+    The noise level starts at the held-out error. Over a few samples the model can be much better
+    than that, so the level then follows what the fit leaves unexplained.
+    """
+    n, known = network.states, int(np.isfinite(y).sum())
+    if n == 0 or known == 0:
+        return network.x0
+    settled = network.trajectory(np.repeat(u[:1], 200, axis=0))[-1]
+    guesses = [network.x0, np.zeros(n), settled]
+    for _ in range(3):
+        problem = _Start(network, u, y, noise)
+        runs = [_descend(problem, guess) for guess in guesses]
+        guesses = [min(runs, key=lambda run: run.f).x]
+        unexplained = np.sum(problem.residuals(guesses[0])[:known] ** 2)
+        noise = noise * np.sqrt(min((unexplained + n) / known, 1.0))
+    return guesses[0]
+
+
+def _descend(problem: _Start, guess: Array) -> Any:
+    rules = Rules(iterations=25, patience=2, progress=1e-4)
+    return solve(problem, guess, "marquardt", rules, differences=True, scaled=False, damping=1e-4)

@@ -1,0 +1,179 @@
+"""The state-space network, of which HDRN, IO-DRN and every linear model are special cases.
+
+    h(k)   = tanh(Wx x(k) + Wu u(k) + bh)
+    y(k)   = g(C x(k) + D u(k) + Vy h(k) + by)
+    x(k+1) = A x(k) + B u(k) + Vx h(k) + K y(k) + bx
+
+g is the identity, or the logistic function if `logistic_output` is set.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array, kernel
+from drn.networks.lanes import WIDTH, fma, load, logistic, one, padded, splat, store, tanh
+
+# The axes of each array: n states, m inputs, p outputs and q hidden units.
+SHAPES = {
+    **{"A": "nn", "B": "nm", "Vx": "nq", "K": "np", "bx": "n"},
+    **{"C": "pn", "D": "pm", "Vy": "pq", "by": "p"},
+    **{"Wx": "qn", "Wu": "qm", "bh": "q", "x0": "n"},
+}
+
+
+@kernel
+def _run(w: Array, m: Array, k: Array, squash: bool, u: Array, s: Array, y: Array) -> None:
+    """Fill y. The signals [x, u, 1, h] go to a row of s for each sample, or all to its only row.
+
+    The first row of s holds the start state. See `Packed` for the weights.
+    """
+    (samples, inputs), outputs = u.shape, y.shape[1]
+    (linear, units), (signals, rows) = w.shape, m.shape
+    states, stride = linear - inputs - 1, s.shape[1] if len(s) > 1 else 0
+    sums, flat = np.zeros(rows + WIDTH), s.reshape(-1)
+    for t in range(samples):
+        at = t * stride
+        for j in range(inputs):
+            flat[at + states + j] = u[t, j]
+        flat[at + linear - 1] = 1.0
+        for i in range(0, units, WIDTH):
+            a = splat(0.0)
+            for j in range(linear - 1, -1, -1):  # the states last: they are ready last
+                a = fma(one(s, at + j), load(w, j * units + i), a)
+            store(s, at + linear + i, tanh(a))
+        for i in range(0, rows, WIDTH):
+            a = splat(0.0)
+            for j in range(signals):
+                a = fma(one(s, at + j), load(m, j * rows + i), a)
+            store(sums, i, a)
+        for i in range(states, states + outputs if squash else 0, WIDTH):
+            store(sums, i, logistic(load(sums, i)))
+        for j in range(outputs):
+            y[t, j] = sums[states + j]
+        for j in range(len(k)):
+            for i in range(states):
+                sums[i] += k[j, i] * y[t, j]
+        for i in range(states):
+            flat[at + stride + i] = sums[i]
+
+
+class Packed(NamedTuple):
+    """A network's weights as the kernels read them: a row for each signal, padded with zeros."""
+
+    hidden: Array  # from [x, u, 1] to the hidden units
+    onward: Array  # from [x, u, 1, h] to [next x, y]
+    feedback: Array  # K transposed, or no rows if K is zero
+    logistic_output: bool
+    outputs: int
+
+    def run(self, u: Array, x0: Array, *, trace: bool = False) -> tuple[Array, Array]:
+        """The outputs, and the signals [x, u, 1, h, padding].
+
+        With `trace` the signals have a row for each sample, and one more for the final state.
+        Without it, they have only that last row.
+        """
+        u = np.require(u, float, "CW")
+        if u.ndim != 2 or np.ndim(x0) != 1 or len(x0) + u.shape[1] + 1 != len(self.hidden):
+            raise ValueError("the inputs or the start state do not have the network's size")
+        signals = np.zeros((len(u) + 1 if trace else 1, sum(self.hidden.shape)))
+        signals[0, : len(x0)] = x0
+        y = np.empty((len(u), self.outputs))
+        _run(self.hidden, self.onward, self.feedback, self.logistic_output, u, signals, y)
+        return y, signals
+
+
+@dataclass(frozen=True, eq=False)
+class StateSpace:
+    """The matrices of the equations above, and a default start state. The arrays are read-only."""
+
+    A: Array
+    B: Array
+    C: Array
+    D: Array
+    Wx: Array
+    Wu: Array
+    Vx: Array
+    Vy: Array
+    K: Array
+    bh: Array
+    bx: Array
+    by: Array
+    x0: Array
+    logistic_output: bool = False
+
+    def __post_init__(self) -> None:
+        sizes = {"n": len(self.x0), "p": len(self.by), "q": len(self.bh), "m": np.shape(self.D)[-1]}
+        for name, axes in SHAPES.items():
+            array = np.array(getattr(self, name), dtype=float, order="C")
+            shape = tuple(sizes[axis] for axis in axes)
+            if array.shape != shape and (array.size or 0 not in shape):
+                raise ValueError(f"{name} has shape {array.shape}, but should have {shape}")
+            array = array.reshape(shape)
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+
+    @classmethod
+    def of(cls, states: int, inputs: int, outputs: int, hidden: int, **given: Any) -> "StateSpace":
+        """A network of the stated size, with zeros for all arrays that are not given."""
+        sizes = {"n": states, "m": inputs, "p": outputs, "q": hidden}
+        zeros = {name: np.zeros([sizes[axis] for axis in axes]) for name, axes in SHAPES.items()}
+        return cls(**{**zeros, **given})
+
+    @property
+    def states(self) -> int:
+        """The number of states."""
+        return len(self.x0)
+
+    @property
+    def inputs(self) -> int:
+        """The number of inputs."""
+        return self.D.shape[1]
+
+    @property
+    def outputs(self) -> int:
+        """The number of outputs."""
+        return len(self.by)
+
+    @property
+    def hidden(self) -> int:
+        """The number of hidden units."""
+        return len(self.bh)
+
+    @property
+    def weights(self) -> int:
+        """The number of weights and thresholds that are not zero."""
+        return sum(int(np.count_nonzero(getattr(self, name))) for name in SHAPES if name != "x0")
+
+    @cached_property
+    def packed(self) -> Packed:
+        """The weights in the kernels' layout."""
+        hidden = np.column_stack([self.Wx, self.Wu, self.bh])
+        to_state = np.column_stack([self.A, self.B, self.bx, self.Vx])
+        to_output = np.column_stack([self.C, self.D, self.by, self.Vy])
+        feedback = self.K.T[: self.outputs if self.K.any() else 0].copy()
+        onward = _by_signal(np.vstack([to_state, to_output]))
+        return Packed(
+            _by_signal(hidden), onward, feedback, bool(self.logistic_output), self.outputs
+        )
+
+    def simulate(self, u: Array, x0: Array | None = None) -> Array:
+        """Run free over samples × inputs `u`, from `x0` or else from the default start state."""
+        return self.packed.run(u, self.x0 if x0 is None else x0)[0]
+
+    def trajectory(self, u: Array, x0: Array | None = None) -> Array:
+        """The states of that run: x(0) to x(len(u)), one row each."""
+        return self.packed.run(u, self.x0 if x0 is None else x0, trace=True)[1][:, : self.states]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, StateSpace) and all(
+            np.array_equal(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)
+        )
+
+
+def _by_signal(matrix: Array) -> Array:
+    packed = np.zeros((matrix.shape[1], padded(len(matrix))))
+    packed[:, : len(matrix)] = matrix.T
+    return packed
