@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from drn.optimisers.objective import (
     Counted,
     Differenced,
     Point,
+    Sloped,
     Stop,
     along,
     dot,
@@ -110,15 +111,16 @@ def solve(
     rules: Rules,
     *,
     callback: Callable[[Point], Any] | None = None,
-    differences: bool = False,
+    differences: Literal["none", "slopes", "all"] = "none",
     compiled: bool = False,
     **settings: Any,
 ) -> Result:
     """Minimise a problem (see `drn.optimisers.objective`) by a method named in `METHODS`.
 
     `settings` go to the method. `callback` sees each iterate and stops the run by returning True.
-    `differences` replaces derivatives with difference quotients. `compiled` runs the whole loop in
-    Numba, which needs a problem declared `with_methods`, and no callback.
+    `differences` puts difference quotients in the place of "all" derivatives, or only of the
+    "slopes" in line searches, for a problem whose gradient is approximate. `compiled` runs the
+    whole loop in Numba, which needs a problem declared `with_methods`, and no callback.
     """
     if method not in METHODS:
         raise ValueError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
@@ -129,8 +131,9 @@ def solve(
     tally[LOWEST] = np.inf
     counted = Counted(problem, float(rules.budget), tally, x.copy())
     objective: Any = counted
-    if differences or method == "powell":
-        objective = Differenced(counted, np.where(x == 0, 1.0, np.minimum(np.abs(x), 1.0)))
+    if differences != "none" or method == "powell":
+        sizes = np.where(x == 0, 1.0, np.minimum(np.abs(x), 1.0))
+        objective = (Sloped if differences == "slopes" else Differenced)(counted, sizes)
     drive = _compiled_drive(type(stepper), type(objective), type(problem)) if compiled else _drive
     with np.errstate(all="ignore"):
         last, stop, trace = drive(stepper, objective, tally, x, Rules(*map(float, rules)), callback)

@@ -184,3 +184,21 @@ class Differenced(NamedTuple):
                     break
         f, g, matrix = gauss_newton(r, jacobian_t, self.sample_count())
         return Point(x, self.counted.note(x, f), g), matrix
+
+
+@with_methods
+class Sloped(NamedTuple):
+    """A problem whose gradient is only approximate: line searches use difference quotients."""
+
+    counted: Counted
+    sizes: Array
+
+    value, slope, probe = Differenced.value, Differenced.slope, Differenced.probe
+
+    def point(self, x: Array) -> Point:
+        """The objective and the problem's own gradient."""
+        return self.counted.point(x)
+
+    def complete(self, trial: Point) -> Point:
+        """Give a probed point its gradient."""
+        return self.point(trial.x)

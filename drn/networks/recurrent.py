@@ -1,0 +1,174 @@
+"""HDRN and IO-DRN (Shi et al., section 2): simulate, differentiate, and add, drop or merge units.
+
+The equations and the order of the weights are in `drn.networks.recurrent_kernels`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array, with_methods
+from drn.networks.lanes import padded
+from drn.networks.recurrent_kernels import Form, Samples, backward, free_run, population_squares, sensitivities, widths
+from drn.problems.squares import gauss_newton
+
+GAINS = {"hdrn": ("alpha",), "iodrn": ("beta", "gamma")}
+
+
+def samples(us: list[Array], ts: list[Array]) -> Samples:
+    """Join recordings of inputs and targets. Contexts restart in each; NaN targets do not count."""
+    u, t = np.concatenate(us), np.concatenate(ts)
+    starts = np.concatenate([np.arange(len(part)) == 0 for part in us])
+    previous = np.where(starts[:, None], 0.0, np.roll(u, 1, axis=0))
+    parts = (np.column_stack([u, np.ones(len(u)), previous]), np.nan_to_num(t), ~np.isnan(t))
+    feed, targets, counts = (np.zeros((len(u), padded(part.shape[1]))) for part in parts)
+    for wide, part in zip((feed, targets, counts), parts, strict=True):
+        wide[:, : part.shape[1]] = part
+    return Samples(feed, targets, counts, starts, u.shape[1], t.shape[1])
+
+
+@with_methods
+class FreeRunError(NamedTuple):
+    """Half the mean squared free-run error of one structure, as a problem for the optimisers."""
+
+    form: Form
+    hidden: Array
+    gains: Array
+    data: Samples
+    through_time: bool
+    samples: float
+    costs: tuple[float, float]
+
+    def run(self, w: Array) -> tuple:
+        """What `free_run` gives for these weights."""
+        return free_run(self.form, w, self.hidden, self.gains, self.data)
+
+    def value(self, w: Array) -> float:
+        """The error."""
+        return self.run(w)[0] / (2 * self.samples)
+
+    def gradient(self, w: Array) -> tuple[float, Array]:
+        """The error and its gradient."""
+        run, q, gain = self.run(w), self.hidden[0], self.gains[0, 0]
+        g = backward(self.form, w, q, gain, self.data, run, self.through_time)
+        return run[0] / (2 * self.samples), g / self.samples
+
+    def _misses(self, run: tuple) -> Array:
+        return ((run[4][:-1] - self.data.targets) * self.data.counts)[:, : self.data.p].ravel()
+
+    def residuals(self, w: Array) -> Array:
+        """y - t, with zero where the target does not count. For Python callers only."""
+        return self._misses(self.run(w))
+
+    def normal(self, w: Array) -> tuple[float, Array, Array]:
+        """The error, its gradient and its Gauss-Newton matrix. For Python callers only."""
+        run, q, gain = self.run(w), self.hidden[0], self.gains[0, 0]
+        jacobian = sensitivities(self.form, w, q, gain, self.data, run)[:, : len(w)]
+        return gauss_newton(self._misses(run), jacobian.T, self.samples)
+
+
+class Architecture(NamedTuple):
+    """A kind of network for given numbers of inputs and outputs, of any hidden size."""
+
+    kind: str
+    inputs: int
+    outputs: int
+    thresholds: bool = True
+
+    @property
+    def form(self) -> Form:
+        """The same, as the kernels want it."""
+        if self.kind not in GAINS:
+            raise ValueError(f"unknown network {self.kind!r}; choose from {', '.join(GAINS)}")
+        return Form(self.kind == "iodrn", float(self.thresholds))
+
+    def widths(self, hidden: int) -> tuple[int, int]:
+        """The number of a unit's weights from the fed-back contexts c, and from the rest, z."""
+        return widths(self.kind == "iodrn", self.inputs, hidden, self.outputs)
+
+    def size(self, hidden: int) -> int:
+        """The number of weights and thresholds."""
+        return hidden * (sum(self.widths(hidden)) + self.outputs) + self.outputs
+
+    def split(self, w: Array, hidden: int) -> tuple[Array, Array]:
+        """Views of the weights: a row [Wc, Wz, W3] for each hidden unit, and the output thresholds."""
+        end = self.size(hidden)
+        return w[: end - self.outputs].reshape(hidden, -1), w[end - self.outputs : end]
+
+    def add_unit(self, w: Array, hidden: int, rng: np.random.Generator) -> Array:
+        """Append a unit. Every weight to or from it, or its context, is uniform in [-1, 1]."""
+        grown = rng.uniform(-1, 1, self.size(hidden + 1))
+        grown[self._without(hidden + 1, hidden)] = w[: self.size(hidden)]
+        return grown
+
+    def drop_unit(self, w: Array, hidden: int, unit: int) -> Array:
+        """Remove a unit, with its context in HDRN, and leave the other weights as they are."""
+        return w[: self.size(hidden)][self._without(hidden, unit)]
+
+    def _without(self, hidden: int, unit: int) -> Array:
+        kept = np.ones(self.size(hidden), dtype=bool)
+        units, _ = self.split(kept, hidden)
+        units[unit] = False
+        if self.kind == "hdrn":
+            units[:, unit] = False
+        return kept
+
+    def errors(self, weights: Array, hidden: Array, gains: Array, data: Samples) -> Array:
+        """The mean squared free-run error of each member of a population, one a row."""
+        squares = population_squares(self.form, weights, hidden, gains, data)
+        return squares.sum(axis=0)[: len(hidden)] / data.counts.sum()
+
+
+class Network(NamedTuple):
+    """One HDRN or IO-DRN. Its `gains` are those that `GAINS` names. HDRN at gain 0 is Elman."""
+
+    architecture: Architecture
+    hidden: int
+    gains: Array
+    weights: Array
+
+    def error(self, data: Samples, through_time: bool = True) -> FreeRunError:
+        """The problem of training the weights.
+
+        Work is counted in passes over the record: one forward, one backward for a gradient, and
+        one for each weight for a Jacobian.
+        """
+        if (data.r, data.p) != self.architecture[1:3]:
+            raise ValueError("the data and the network differ in their inputs or outputs")
+        if len(self.weights) != self.architecture.size(self.hidden):
+            raise ValueError(f"the network needs {self.architecture.size(self.hidden)} weights")
+        hidden, gains = np.array([self.hidden]), np.array([self.gains], dtype=float)
+        costs = (2.0, 1.0 + len(self.weights))
+        form = self.architecture.form
+        return FreeRunError(form, hidden, gains, data, through_time, data.counts.sum(), costs)
+
+    def activity(self, data: Samples) -> tuple[Array, Array]:
+        """The hidden outputs x and the outputs y of a free run."""
+        *_, x, y = self.error(data).run(self.weights)
+        return x[:-1, : self.hidden], y[:-1, : self.architecture.outputs]
+
+    def simulate(self, u: Array) -> Array:
+        """The outputs of a free run from zero contexts."""
+        return self.activity(samples([u], [np.zeros((len(u), self.architecture.outputs))]))[1]
+
+    def grown(self, rng: np.random.Generator) -> "Network":
+        """The network with one more hidden unit."""
+        weights = self.architecture.add_unit(self.weights, self.hidden, rng)
+        return self._replace(hidden=self.hidden + 1, weights=weights)
+
+    def folded(self, unit: int, offset: float, slope: float = 0.0, into: int = 0) -> "Network":
+        """The network without a unit whose output is about `offset + slope * x[into]`.
+
+        What the unit fed gets that expression instead. Its context in HDRN, which settles at
+        1 / (1 - α) times a constant, is replaced in the same way.
+        """
+        shape, weights = self.architecture, self.weights.copy()
+        units, thresholds = shape.split(weights, self.hidden)
+        incoming = sum(shape.widths(self.hidden))
+        thresholds += offset * units[unit, incoming:]
+        units[into, incoming:] += slope * units[unit, incoming:]
+        if shape.kind == "hdrn":
+            units[:, self.hidden + shape.inputs] += offset / (1 - self.gains[0]) * units[:, unit]
+            units[:, into] += slope * units[:, unit]
+        weights = shape.drop_unit(weights, self.hidden, unit)
+        return self._replace(hidden=self.hidden - 1, weights=weights)
