@@ -94,7 +94,7 @@ class Model:
 
     def network_inputs(self, u: Any) -> Array:
         """The inputs as the members see them: delayed, and in standard units."""
-        values = _columns(u, self.inputs, "u")
+        values = named_columns(u, self.inputs, "u")
         if not np.isfinite(values).all():
             row, column = np.argwhere(~np.isfinite(values))[0]
             raise ValueError(f"input {self.inputs[column]!r} is not a finite number in row {row}")
@@ -109,7 +109,7 @@ class Model:
             return [member.x0 for member in self.members]
         if np.ndim(y_init) < 2 and np.size(y_init) == len(self.outputs):
             y_init = np.reshape(np.asarray(y_init), (1, -1))  # a single sample
-        y = (_columns(y_init, self.outputs, "y_init") - self.y_offset) / self.y_scale
+        y = (named_columns(y_init, self.outputs, "y_init") - self.y_offset) / self.y_scale
         if len(y) > len(v):
             raise ValueError(f"y_init has {len(y)} rows, but u has only {len(v)}")
         noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
@@ -154,7 +154,7 @@ def default_names(letter: str, count: int) -> tuple[str, ...]:
     return tuple(f"{letter}{i + 1}" for i in range(count))
 
 
-def _columns(data: Any, names: tuple[str, ...], what: str) -> Array:
+def named_columns(data: Any, names: tuple[str, ...], what: str) -> Array:
     """The named columns of a DataFrame, or all columns of anything else."""
     if hasattr(data, "columns"):
         present = [str(column) for column in data.columns]
@@ -214,4 +214,4 @@ def _start_state(network: StateSpace, u: Array, y: Array, noise: Array) -> Array
 
 def _descend(problem: _Start, guess: Array) -> Any:
     rules = Rules(iterations=25, patience=2, progress=1e-4)
-    return solve(problem, guess, "marquardt", rules, differences=True, scaled=False, damping=1e-4)
+    return solve(problem, guess, "marquardt", rules, differences="all", scaled=False, damping=1e-4)

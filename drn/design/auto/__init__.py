@@ -1,0 +1,1 @@
+"""The automatic designer. `designer.py` is the place to start reading."""

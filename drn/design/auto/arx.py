@@ -1,0 +1,171 @@
+"""What linear regression on past samples tells: dead times, and a stable linear model to start from.
+
+Only measured outputs are ever regressed on the past. Where too few samples have a complete past,
+the last measured value stands in for a missing one among the regressors.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.data import Data
+from drn.networks.statespace import StateSpace
+
+LONGEST_DELAY = 400
+_WINDOW = 4  # consecutive lags of an input that have to explain its effect
+_MOST_ROWS = 6000
+
+
+def _past_outputs(data: Data, lags: int, output: int) -> tuple[Array, Array]:
+    """The samples at which one output can be regressed, and all outputs at lags 1 to `lags`."""
+    known, index = np.isfinite(data.y), np.arange(len(data.y))
+    rows = np.flatnonzero(known[:, output] & (index - lags >= data.firsts()))
+    gaps = np.concatenate([[0], np.cumsum(~known.all(axis=1))])
+    complete = rows[gaps[rows] == gaps[rows - lags]]
+    rows = complete if 3 * len(complete) > len(rows) else rows
+    rows = rows[:: (len(rows) // _MOST_ROWS) | 1]
+    latest = np.maximum.accumulate(np.where(known, index[:, None], 0))
+    held = np.nan_to_num(np.take_along_axis(data.y, latest, axis=0))
+    past = held[rows[:, None] - np.arange(1, lags + 1)]
+    return rows, past.reshape(len(rows), lags * known.shape[1])
+
+
+def _past_inputs(data: Data, rows: Array, lags: Array) -> Array:
+    """Indices of the samples so many steps before each row, but not before its run."""
+    return np.maximum(rows[:, None] - lags, data.firsts()[rows, None])
+
+
+def _ridged(gram: Array, extra: float = 0.0) -> Array:
+    size = gram.shape[-1]
+    return gram + (extra + 1e-11 * (np.abs(gram).max(initial=0) + 1)) * np.eye(size)
+
+
+def dead_times(data: Data) -> tuple[int, ...]:
+    """For each input, the first lag at which it helps to predict an output; 0 if it never does."""
+    (samples, m), p = data.u.shape, data.y.shape[1]
+    longest = min(LONGEST_DELAY, data.longest // 3)
+    lags = int(np.clip(samples // (20 * p), 1, max(12 // p, 2)))
+    pasts = [_past_outputs(data, lags, output) for output in range(p)]
+    peaks, onsets = [0] * m, [0] * m
+    for j in [*range(m)] * (2 if 1 < m * p <= 30 else 1):  # again, once the others are placed
+        grams = []
+        for output, (rows, past) in enumerate(pasts):
+            every = slice(None, None, 1 + len(rows) * m * p // (10 * _MOST_ROWS))
+            rows, base = rows[every], [past[every], np.ones((len(rows[every]), 1))]
+            window = _past_inputs(data, rows, np.arange(longest + _WINDOW))
+            base += [data.u[window[:, d : d + _WINDOW], i] for i, d in enumerate(peaks) if i != j]
+            others = np.hstack(base)
+            own = np.column_stack([data.u[:, j][window], data.y[rows, output]])
+            cross = others.T @ own
+            gram = own.T @ own - cross.T @ np.linalg.solve(_ridged(others.T @ others), cross)
+            if len(rows) > others.shape[1] + 4 * _WINDOW:
+                grams.append((_ridged(gram), len(rows) - others.shape[1]))
+        peaks[j], onsets[j] = _onset(grams, longest) if grams else (0, 0)
+    return tuple(onsets)
+
+
+def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int]:
+    """Where the most telling window of lags starts, and the first lag that is needed beside it."""
+
+    def evidence(lags: Array) -> Array:
+        """Twice the log-likelihood gained by each row of lags."""
+        total = np.zeros(len(lags))
+        for gram, freedom in grams:
+            cross = gram[lags, -1, None]
+            solved = np.linalg.solve(gram[lags[:, :, None], lags[:, None, :]], cross)
+            share = (cross * solved).sum(axis=(1, 2)) / gram[-1, -1]
+            total -= freedom * np.log(np.maximum(1 - share, 1e-12))
+        return total
+
+    gains = evidence(np.arange(longest + 1)[:, None] + np.arange(_WINDOW))
+    if gains.max() < 25 + 1.5 * _WINDOW * len(grams):  # what chance alone can reach
+        return 0, 0
+    peak = int(np.argmax(gains >= 0.95 * gains.max()))  # a periodic input has several
+    end, price = peak + _WINDOW, 3 + 2 * len(grams)
+    firsts = range(max(peak - 30, 0), end)
+    worth = [evidence(np.arange(first, end)[None])[0] + price * first for first in firsts]
+    return peak, firsts[int(np.argmax(worth))]
+
+
+def _arx(data: Data, lags: int) -> StateSpace:
+    """y(k) = Σ a_i y(k-i) + Σ b_i u(k-i) by ridge regression, in observer form and made stable."""
+    m, p = data.u.shape[1], data.y.shape[1]
+    solutions, last_rows = [], None
+    for output in range(p):
+        rows, past = _past_outputs(data, lags, output)
+        if last_rows is None or not np.array_equal(rows, last_rows):
+            inputs = data.u[_past_inputs(data, rows, np.arange(lags + 1))]
+            x = np.hstack(
+                [past, inputs.reshape(len(rows), (lags + 1) * m), np.ones((len(rows), 1))]
+            )
+            gram, last_rows = x.T @ x, rows
+        target = data.y[rows, output]
+        misfit = x @ np.linalg.solve(_ridged(gram), x.T @ target) - target
+        noise = misfit @ misfit / max(len(rows) - len(gram), 1)
+        solutions.append(np.linalg.solve(_ridged(gram, lags * noise), x.T @ target))
+    a, b, _ = np.split(np.array(solutions).T, [lags * p, -1])
+    a = a.reshape(lags, p, p).transpose(0, 2, 1).reshape(lags * p, p)
+    b = b.reshape(lags + 1, m, p).transpose(0, 2, 1).reshape((lags + 1) * p, m)
+    A = np.eye(lags * p, k=p)
+    A[:, :p] = a
+    A /= max(radius(A) / (1 - 2 / max(data.longest, 4)), 1.0)
+    return StateSpace.of(
+        lags * p, m, p, 0, A=A, B=b[p:] + a @ b[:p], C=np.eye(p, lags * p), D=b[:p]
+    )
+
+
+def radius(A: Array) -> float:
+    """The largest modulus of an eigenvalue."""
+    return float(np.abs(np.linalg.eigvals(A)).max(initial=0.0))
+
+
+def longest_lag(data: Data) -> int:
+    """How far back a regression on so much data can afford to look."""
+    m, p = data.u.shape[1], data.y.shape[1]
+    known = np.isfinite(data.y).sum() // p
+    return max(min(known // (8 * (m + p)), data.longest // 4, 30, 160 // (m + p)), 2)
+
+
+def balanced_arx(data: Data, lags: int) -> StateSpace:
+    """A long ARX model whose states are sorted by how much they add to the outputs.
+
+    This is a balanced realisation in which the states' covariance under the recorded input takes
+    the place of the controllability Gramian. The states have unit variance.
+    """
+    full = _arx(data, lags)
+    x = np.vstack([full.trajectory(data.u[run][: 2 * _MOST_ROWS]) for run in data.runs])
+    variances, axes = np.linalg.eigh(x.T @ x / len(x))
+    spread = axes * np.sqrt(np.maximum(variances, 1e-12 * variances.max() + 1e-20))
+    seen, power = full.C.T @ full.C, full.A
+    for _ in range(int(np.log2(data.longest))):  # the observability Gramian, by doubling
+        seen, power = seen + power.T @ seen @ power, power @ power
+    basis = spread @ np.linalg.eigh(spread.T @ seen @ spread)[1][:, ::-1]
+    return transformed(full, np.linalg.inv(basis), basis, np.zeros(full.states))
+
+
+def transformed(network: StateSpace, forth: Array, back: Array, centre: Array) -> StateSpace:
+    """The same network in the states `forth @ (x - centre)`; `back` is the inverse of `forth`."""
+    net = network
+    return replace(
+        net,
+        **{name: forth @ getattr(net, name) for name in ("B", "Vx", "K")},
+        **{name: getattr(net, name) @ back for name in ("C", "Wx")},
+        A=forth @ net.A @ back,
+        bx=forth @ (net.bx + net.A @ centre - centre),
+        by=net.by + net.C @ centre,
+        bh=net.bh + net.Wx @ centre,
+        x0=forth @ (net.x0 - centre),
+    )
+
+
+def truncated(full: StateSpace, order: int, limit: float) -> StateSpace:
+    """The first states of a linear model, with poles beyond `limit` drawn in."""
+    A = full.A[:order, :order]
+    if radius(A) > limit:
+        poles, modes = np.linalg.eig(A)
+        poles = poles * np.minimum(1.0, (limit / np.maximum(np.abs(poles), 1e-9)) ** 2)
+        A = (modes * poles @ np.linalg.pinv(modes)).real
+        A = A / max(radius(A) / limit, 1.0)
+    parts = {"A": A, "B": full.B[:order], "C": full.C[:, :order], "D": full.D}
+    return StateSpace.of(len(A), full.inputs, full.outputs, 0, **parts)

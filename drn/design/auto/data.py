@@ -1,0 +1,135 @@
+"""The samples that the designer works on: pieces of the recordings, and folds to hold out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.model import delayed
+
+FOLDS = 4
+BLOCKS = 2 * FOLDS
+_LEAD = 20  # samples at the start of a run that are never held out, since they set its state
+_MOST_RUNS = 100  # each run adds its start state to the unknowns
+
+
+class Data(NamedTuple):
+    """Stretches of consecutive samples ("runs"), end to end, in standard units."""
+
+    u: Array
+    y: Array  # NaN where an output is not to be used
+    runs: tuple[slice, ...]
+    rows: Array  # where each sample stands among all recordings' samples
+    limits: Array  # 2 × outputs: where the sensors saturate
+
+    @property
+    def longest(self) -> int:
+        """The length of the longest run."""
+        return max(run.stop - run.start for run in self.runs)
+
+    def firsts(self) -> Array:
+        """For each sample, the index at which its run starts."""
+        marks = np.zeros(len(self.u), int)
+        for run in self.runs:
+            marks[run.start :] = run.start
+        return marks
+
+    def late(self, delays: Sequence[int]) -> "Data":
+        """With delayed inputs. Runs start once the delay lines hold measured inputs."""
+        if not any(delays):
+            return self
+        u, y, runs = self.u.copy(), self.y.copy(), []
+        for run in self.runs:
+            u[run] = delayed(self.u[run], delays)
+            first = run.start + _unfilled(run, max(delays))
+            y[run.start : first] = np.nan
+            runs.append(slice(first, run.stop))
+        return self._replace(u=u, y=y, runs=tuple(runs))
+
+    def without(self, held: Array) -> "Data":
+        """With the outputs of the marked samples hidden."""
+        return self._replace(y=np.where(held[:, None], np.nan, self.y))
+
+
+def _unfilled(run: slice, delay: int) -> int:
+    return min(delay, (run.stop - run.start) // 3)
+
+
+def join(us: list[Array], ys: list[Array], limits: Array) -> Data:
+    """One run for each recording."""
+    u, y = (np.concatenate(each) if len(each) > 1 else each[0] for each in (us, ys))
+    return Data(u, y, _slices([len(each) for each in us]), np.arange(len(u)), limits)
+
+
+def _slices(lengths: Sequence[int]) -> tuple[slice, ...]:
+    ends = np.cumsum(lengths).tolist()
+    return tuple(slice(end - length, end) for end, length in zip(ends, lengths, strict=True))
+
+
+def excerpt(data: Data, samples: float) -> Data:
+    """About so many samples, in pieces spread over the places where the outputs move."""
+    if len(data.u) <= 1.25 * samples and len(data.runs) <= _MOST_RUNS:
+        return data
+    length = int(min(max(samples / 8, 1000, 20 * _memory(data.y)), samples))
+    tiles = []
+    for run in data.runs:
+        count = max(round((run.stop - run.start) / length), 1)
+        edges = np.linspace(run.start, run.stop, count + 1).astype(int)
+        tiles += list(zip(edges[:-1], edges[1:], strict=True))
+    activity = np.array([_activity(data.y[first:last]) for first, last in tiles]) + 1e-12
+    wanted = int(np.clip(round(samples * len(tiles) / len(data.u)), 1, _MOST_RUNS))
+    marks = (np.arange(wanted) + 0.5) / wanted * activity.sum()
+    chosen = [tiles[i] for i in np.unique(np.searchsorted(np.cumsum(activity), marks))]
+    pieces, starts = [list(chosen[0])], {run.start for run in data.runs}
+    for first, last in chosen[1:]:
+        if first == pieces[-1][1] and first not in starts:
+            pieces[-1][1] = last
+        else:
+            pieces.append([first, last])
+    rows = np.concatenate([np.arange(*piece) for piece in pieces])
+    runs = _slices([last - first for first, last in pieces])
+    return Data(data.u[rows], data.y[rows], runs, data.rows[rows], data.limits)
+
+
+def _activity(y: Array) -> float:
+    """Each output's standard deviation times its number of samples, summed."""
+    measured = [column[np.isfinite(column)] for column in y.T]
+    return sum(len(column) * column.std() for column in measured if len(column))
+
+
+def _memory(y: Array) -> int:
+    """Roughly how many samples the standardised outputs take to forget their value."""
+    lag, step = 1, max(len(y) // 20_000, 1)
+    while 2 * lag < len(y):
+        change = (y[lag::step] - y[:-lag:step]) ** 2
+        if np.nansum(change) > np.isfinite(change).sum():
+            break
+        lag *= 2
+    return lag
+
+
+def blocks(data: Data, delay: int = 0) -> Array:
+    """For each sample its block, 0 to BLOCKS - 1, or -1 if it is never held out.
+
+    The blocks follow each other in time and hold equally many measured outputs. Fold f holds out
+    the blocks f and f + FOLDS.
+    """
+    eligible = np.isfinite(data.y).any(axis=1)
+    for run in data.runs:
+        lead = _unfilled(run, delay) + min(_LEAD, (run.stop - run.start) // 10)
+        eligible[run.start : run.start + lead] = False
+    block = np.full(len(eligible), -1)
+    block[eligible] = np.arange(eligible.sum()) * BLOCKS // max(eligible.sum(), 1)
+    return block
+
+
+def held_out(block: Array, folds: Sequence[int]) -> Array:
+    """Which samples the given folds hold out."""
+    return (block >= 0) & np.isin(block % FOLDS, folds)
+
+
+def mean_square(errors: Array) -> Array:
+    """For each output, the mean square of the errors that are not NaN; NaN if there are none."""
+    count = (~np.isnan(errors)).sum(axis=0)
+    return np.nansum(errors**2, axis=0) / np.where(count, count, np.nan)

@@ -1,0 +1,124 @@
+"""The automatic designer, step by step. docs/designer.md gives the reasons."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.arx import dead_times
+from drn.design.auto.data import FOLDS, Data, blocks, excerpt
+from drn.design.auto.linear import search_linear
+from drn.design.auto.nonlinear import pick_team, search_networks, team_errors
+from drn.design.auto.race import Entry, Race, clearly_better
+from drn.design.auto.recipe import Recipe
+from drn.design.auto.trial import Fold, Trial
+from drn.design.auto.workers import Workers
+from drn.model import Candidate
+from drn.networks.statespace import StateSpace
+
+Progress = Callable[[float, str], None]
+_CROSS_VALIDATED = 2500  # longer records hold out one fold only
+Z = dict(refit=0.25)
+
+
+class Design(NamedTuple):
+    """Networks in standard units, and their errors at the held-out samples."""
+
+    members: list[StateSpace]
+    delays: tuple[int, ...]
+    rows: Array  # the held-out samples, counted through all recordings
+    errors: Array
+    mean_errors: Array
+    linear_errors: Array
+    candidates: list[Candidate]
+
+
+def budget(data: Data, effort: float) -> float:
+    """The work to spend, in the units of `Recipe.cost`. It grows with the root of the data's size."""
+    return effort * float(np.clip(0.25 * np.sqrt(data.y.size), 3.0, 80.0))
+
+
+def design(
+    everything: Data,
+    seed: int,
+    effort: float,
+    networks: bool,
+    workers: Workers,
+    progress: Progress,
+    one_fold: bool = False,
+) -> Design:
+    """Choose and train a model; a linear one unless `networks` is set."""
+    work, (m, p) = budget(everything, effort), (everything.u.shape[1], everything.y.shape[1])
+    stage = "linear models"
+
+    # 1. Search on as many samples as leave work for some 2000 iterations of a typical network.
+    typical = Recipe(3 + p, (0,) * m, hidden=8)
+    data = excerpt(everything, max(work / 2000 / _cost_per_sample(typical, p), 3000))
+    onsets = dead_times(data)
+    block = blocks(data, max(onsets))
+    crossed = (
+        not one_fold
+        and len(data.y) <= _CROSS_VALIDATED
+        and 400 * FOLDS * typical.cost(*data.y.shape) < 8 * work
+    )
+    folds = [Fold(data, block, number) for number in (range(FOLDS) if crossed else [FOLDS - 1])]
+    race = Race(data, folds, seed, workers, lambda spent: progress(min(spent / work, 0.99), stage))
+
+    # 2. The best linear model is the baseline, and the root of every network.
+    linear = search_linear(race, onsets, 0.2 * work)
+    team = [linear]
+
+    # 3. Networks have to beat it clearly.
+    if networks and linear.error > 1e-5:
+        stage = "networks"
+        share = 0.85 if crossed else 0.75 if data is everything else 0.55
+        ranked = search_networks(race, linear, max(share * work - race.spent, 0.3 * work))
+        if ranked:
+            best = pick_team(sorted([*ranked, linear], key=lambda entry: entry.error))
+            team = best if clearly_better(team_errors(best), linear.errors) else team
+
+    # 4. The winners go on to learn from the held-out samples too.
+    stage = "final training"
+    race.report(race.spent)
+    trials = [trial for entry in team for trial in entry.trials]
+    if team == [linear]:
+        trials = [min(trials, key=lambda trial: trial.error)]
+    each = max(work - race.spent, 0.1 * work) / len(trials)
+    members = workers.map(lambda trial: _refit(trial, data, everything, each, workers), trials)
+    return Design(
+        list(members),
+        team[0].recipe.delays,
+        data.rows[np.concatenate([fold.rows for fold in folds])],
+        team_errors(team),
+        np.concatenate([fold.mean_errors() for fold in folds]),
+        linear.errors,
+        [_candidate(entry, team, linear) for entry in race.entries],
+    )
+
+
+def _cost_per_sample(recipe: Recipe, outputs: int) -> float:
+    return recipe.cost(1, outputs) - recipe.cost(0, outputs)
+
+
+def _refit(
+    trial: Trial, searched: Data, everything: Data, work: float, workers: Workers
+) -> StateSpace:
+    """Train on all samples that the work allows, but not far beyond where early stopping ended."""
+    recipe, p = trial.recipe, everything.y.shape[1]
+    data = excerpt(everything, min(work / 40 / _cost_per_sample(recipe, p), 300_000))
+    if len(data.y) <= len(searched.y):
+        data = searched
+    final = Trial(recipe, trial.network, trial.starts if data is searched else None, data, None)
+    iterations = work / recipe.cost(*data.y.shape, len(data.runs))
+    if recipe.hidden and trial.done and data is searched:
+        iterations = min(iterations, Z["refit"] * (trial.best_iteration + 8))
+    final.train(max(int(iterations), 2) if Z["refit"] or not recipe.hidden else 0, workers.check)
+    return final.finished()
+
+
+def _candidate(entry: Entry, team: list[Entry], linear: Entry) -> Candidate:
+    if entry.error == np.inf:
+        return Candidate(str(entry.recipe), None, "unstable")
+    fate = "chosen" if entry in team else "best linear model" if entry is linear else entry.fate
+    return Candidate(str(entry.recipe), entry.error, fate or "beaten")

@@ -1,0 +1,127 @@
+"""The training problem: free-run error with a prior on the weights, for `marquardt`.
+
+With N samples in all, of which output o has N_o with a mean squared (whitened) error of s_o,
+
+    f = [Σ N_o log(1 + s_o / floor) + Σ precision · (θ - centre)²] / (2 N) + instability.
+
+This is the negative log posterior when each output's noise level is unknown. A noisy output counts
+for less than a clean one, and the prior fades as the fit improves. The unknowns are the weights
+and then a start state for each run.
+"""
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.data import Data
+from drn.design.auto.noise import Whitener
+from drn.networks.statespace_jacobian import Unknowns
+
+_FLOOR = 1e-12  # no standardised mean square counts as better than this
+
+
+def pole_limit(data: Data) -> float:
+    """The radius beyond which poles are penalised: slower ones cannot be told from integrators."""
+    return 1 - 0.5 / max(data.longest, 2)
+
+
+class FreeRunError:
+    """The objective above. `prediction` and `radius` describe the last point evaluated."""
+
+    costs = (1.0, 1.0)
+
+    def __init__(
+        self,
+        data: Data,
+        unknowns: Unknowns,
+        prior: tuple[Array, Array],
+        colours: Array,
+        stable: int,
+    ) -> None:
+        """`prior` is the centre and precision of all unknowns. The first `stable` states decay."""
+        self._data, self._unknowns, self._stable = data, unknowns, stable
+        self._centre, self._precision = prior
+        self._whitener = Whitener.of(data, colours)
+        self._known = np.isfinite(data.y)
+        self._counts = self._known.sum(axis=0)
+        self._y = np.where(self._known, data.y, 0.0)
+        low, high = data.y <= data.limits[0], data.y >= data.limits[1]
+        self._censored = high.astype(float) - low if low.any() or high.any() else None
+        self._limit = pole_limit(data)
+        self._stiffness = 0.2 / (1 - self._limit)
+        self.samples = float(max(self._counts.sum(), 1))
+        self._at = b""
+
+    def value(self, x: Array) -> float:
+        """f."""
+        if x.tobytes() == self._at:
+            return self._f
+        data, count = self._data, self._unknowns.count
+        self._at, self._f = x.tobytes(), np.inf
+        if not np.isfinite(x).all():
+            return self._f
+        self._packed = self._unknowns.packed(x[:count])
+        self._transition = self._packed.onward[: self._stable, : self._stable].T
+        radii = np.abs(np.linalg.eigvals(self._transition))
+        self.radius = radii.max(initial=0.0)
+        self.prediction, self._signals = np.zeros(data.y.shape), []
+        for run, start in zip(data.runs, x[count:].reshape(len(data.runs), -1), strict=True):
+            self.prediction[run], signals = self._packed.run(data.u[run], start, trace=True)
+            self._signals.append(signals)
+        self.errors = (self.prediction - self._y) * self._known
+        if self._censored is not None:  # beyond a saturated sensor, any value is right
+            self._excused = self._censored * self.errors > 0
+            self.errors[self._excused] = 0.0
+        self._squares = self._whitener.squares(self.errors, data.runs) / np.maximum(self._counts, 1)
+        misfit = self._counts @ np.log1p(self._squares / _FLOOR)
+        prior = self._precision @ (x - self._centre) ** 2
+        excess = self._stiffness * np.maximum(radii - self._limit, 0.0)
+        self._f = float((misfit + prior) / self.samples + excess @ excess) / 2
+        return self._f
+
+    def normal(self, x: Array) -> tuple[float, Array, Array]:
+        """f, its gradient and its Gauss-Newton matrix."""
+        f, count = self.value(x), self._unknowns.count
+        g, matrix = self._precision * (x - self._centre), np.diag(self._precision)
+        if not np.isfinite(f):
+            return f, g, matrix
+        n = (len(x) - count) // len(self._data.runs)
+        for i, run in enumerate(self._data.runs):
+            sums = self._products(run, self._signals[i])
+            weights = slice(0, count)
+            parts = [
+                (weights, weights),
+                (slice(count + i * n, count + i * n + n), slice(count, count + n)),
+            ]
+            for rows, own_rows in parts:
+                g[rows] += sums[own_rows, -1]
+                for columns, own_columns in parts:
+                    matrix[rows, columns] += sums[own_rows, own_columns]
+        g, matrix = g / self.samples, matrix / self.samples
+        if self.radius > self._limit:
+            poles, modes = np.linalg.eig(self._transition)
+            for pole, right, left in zip(poles, modes.T, np.linalg.pinv(modes), strict=True):
+                if abs(pole) > self._limit:
+                    outward = (np.outer(left, right) * np.conj(pole) / abs(pole)).real
+                    slope = self._stiffness * self._unknowns.by_transition(outward)
+                    g[:count] += slope * self._stiffness * (abs(pole) - self._limit)
+                    matrix[:count, :count] += np.outer(slope, slope)
+        return f, g, matrix
+
+    def _products(self, run: slice, signals: Array) -> Array:
+        """[J e]'[J e] over one run, block by block, each output divided by its noise level."""
+        first, sums, disturbance = run.start, 0.0, None
+        whitener = self._whitener
+        whitener = whitener._replace(weights=whitener.weights / np.sqrt(self._squares + _FLOOR))
+        for block in self._unknowns.jacobian(self._packed, signals):
+            here = slice(first, first + len(block))
+            if disturbance is None:
+                disturbance = np.zeros(block.shape[1:])
+            if self._censored is not None:
+                block[self._excused[here]] = 0.0
+            block[:, :, -1] = self.errors[here]
+            whitener.apply(block, first, disturbance)
+            used = np.flatnonzero(self._known[here].any(axis=1))
+            block = block[used[0] : used[-1] + 1] if len(used) else block[:0]
+            rows = block.reshape(-1, block.shape[2])
+            sums, first = sums + rows.T @ rows, here.stop
+        return np.asarray(sums)

@@ -1,0 +1,86 @@
+"""The search among linear models: dead times, order, integrators, noise colour and direct term."""
+
+import numpy as np
+
+from drn.design.auto.arx import longest_lag
+from drn.design.auto.data import mean_square
+from drn.design.auto.race import Entry, Race, clearly_better
+from drn.design.auto.recipe import Recipe
+from drn.design.auto.trial import score
+
+ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
+_ITERATIONS = 20
+
+
+def merit(entry: Entry) -> float:
+    """The held-out error, with a small price on each state and direct term. Lower is better."""
+    recipe = entry.recipe
+    size = recipe.order / entry.trials[0].network.outputs + 0.3 * recipe.direct
+    return (entry.error + 1e-6) * (1 + 0.005 * size)
+
+
+def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
+    """Enter linear candidates, one choice after another, and return the best."""
+    tried: dict[Recipe, Entry] = {}
+    p = race.data.y.shape[1]
+    most = min(longest_lag(fold.training) for fold in race.folds) * p
+
+    def best_of(recipes: list[Recipe], parent: Entry | None = None) -> Entry:
+        new = [recipe for recipe in dict.fromkeys(recipes) if recipe not in tried]
+        tried.update({recipe: race.enter(recipe, parent) for recipe in new})
+        race.train([tried[recipe] for recipe in new], len(new) * work / 16, _ITERATIONS)
+        return min((tried[recipe] for recipe in recipes), key=merit)
+
+    def best_order(recipe: Recipe, patience: int) -> Entry:
+        """Raise the order until it has stopped helping."""
+        best = best_of([recipe._replace(order=0)])
+        for i, order in enumerate(ORDERS[1:], 1):
+            larger = recipe._replace(order=order)
+            useless = order > 2 * p and i - ORDERS.index(best.recipe.order) > patience
+            if order > most or useless or (order > 2 and 3 * race.cost(larger) > work):
+                break
+            best = best_of([best.recipe, larger])
+        return best
+
+    # One sample less than the onset leaves room for the direct term, and for a late estimate.
+    late = tuple(max(onset - 1, 0) for onset in onsets)
+    best = best_order(Recipe(0, late), 3)
+    if any(onsets):
+        early = tuple(max(min(onset - 3, onset * 3 // 4), 0) for onset in onsets)
+        choices = [late, onsets, early, (0,) * len(late)]
+        longest = np.argsort(late)[::-1][: 3 * (len(late) > 1)]
+        choices += [(*late[:j], 0, *late[j + 1 :]) for j in longest]
+        orders = {best.recipe.order, min(best.recipe.order, 2 * p)}
+        best = best_of([Recipe(order, delays) for delays in choices for order in sorted(orders)])
+        best = min(best, best_order(best.recipe, 2), key=merit)
+    for entry in sorted(tried.values(), key=merit)[:3]:
+        best = min(best, best_of([entry.recipe._replace(coloured=True)], entry), key=merit)
+    if best.recipe.order:
+        best = best_of([best.recipe, best.recipe._replace(direct=False)])
+
+    wandering = _wandering(race)
+    if wandering:
+        plain = Recipe(0, best.recipe.delays, integrators=wandering)
+        summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=merit)
+        if earns_integrators(race, summing) and clearly_better(summing.errors, best.errors):
+            best = summing
+    return best
+
+
+def _wandering(race: Race) -> tuple[int, ...]:
+    """The outputs that move slowly enough to be integrals."""
+    y = race.data.y
+    steps = [np.diff(column[np.isfinite(column)]) for column in y.T]
+    lag = max(race.data.longest // 200, 1)
+    change = mean_square(y[lag:] - y[:-lag])
+    change = np.where(np.isnan(change), [np.sum(s**2) / max(len(s), 1) for s in steps], change)
+    return tuple(np.flatnonzero(change < 0.5).tolist())
+
+
+def earns_integrators(race: Race, entry: Entry) -> bool:
+    """Integrators start from measured values, so they must do better than just holding those."""
+    outputs, zeros = entry.recipe.integrators, np.zeros(race.data.y.shape)
+    if not outputs or entry.error == np.inf:
+        return entry.error < np.inf
+    holding = np.concatenate([fold.errors(zeros, outputs) for fold in race.folds])
+    return score(entry.errors[:, outputs]) < 0.8 * score(holding[:, outputs])

@@ -1,0 +1,126 @@
+"""A candidate's structure, and what follows from it: which weights train, the prior, the cost."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.arx import transformed
+from drn.design.auto.data import Data
+from drn.networks.statespace import StateSpace
+
+# Where the hidden units sit, by the matrices that stay zero.
+PLACES = {
+    "throughout": (),
+    "in the state": ("Vy",),
+    "at the output": ("Vx",),
+    "at the input": ("Wx",),
+}
+
+
+class Recipe(NamedTuple):
+    """What the designer chooses."""
+
+    order: int  # states, integrators aside
+    delays: tuple[int, ...]
+    direct: bool = True  # whether D trains
+    integrators: tuple[int, ...] = ()  # the outputs that get an exact integrator, as last states
+    coloured: bool = False  # whether errors are whitened for training
+    hidden: int = 0
+    place: str = "throughout"
+    decay: float = 0.1  # the precision of the prior, for weights of typical size 1
+
+    def __str__(self) -> str:
+        parts = [f"order {self.order}"]
+        if self.hidden:
+            parts += [f"{self.hidden} hidden units {self.place}", f"decay {self.decay:.2g}"]
+        else:
+            parts.insert(0, "linear")
+        notes = {
+            "integrating": self.integrators,
+            f"delays {'/'.join(map(str, self.delays))}": any(self.delays),
+            "no direct term": not self.direct,
+            "coloured noise": self.coloured,
+        }
+        return ", ".join(parts + [note for note, applies in notes.items() if applies])
+
+    def weights(self, outputs: int) -> int:
+        """An upper bound on the number of weights."""
+        n = self.order + len(self.integrators)
+        signals = self.order + len(self.delays) + 1
+        return self.hidden * signals + (n + outputs) * (signals + self.hidden)
+
+    def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
+        """The work of one training iteration, in units of about a second on one core."""
+        n, size = self.order + len(self.integrators), self.weights(outputs) + self.order + 4
+        each = 130 + size * (
+            1 + outputs + 0.1 * (n + 1) * (n + outputs + 2) + 0.03 * outputs * size
+        )
+        return 1e-9 * (3e5 + 1e5 * runs + samples * each + 0.05 * (size + n * runs) ** 3)
+
+
+def with_integrators(network: StateSpace, outputs: tuple[int, ...]) -> StateSpace:
+    """Turn a linear model of some outputs' increments into one of the outputs themselves."""
+    net, count = network, len(outputs)
+    summed = np.eye(net.outputs)[list(outputs)]
+    A = np.block([[net.A, np.zeros((net.states, count))], [summed @ net.C, np.eye(count)]])
+    B, C = np.vstack([net.B, summed @ net.D]), np.hstack([net.C, summed.T])
+    return StateSpace.of(len(A), net.inputs, net.outputs, 0, A=A, B=B, C=C, D=net.D)
+
+
+def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> StateSpace:
+    """Add random hidden units up to the recipe's number. They have no effect until trained."""
+    net, new = network, recipe.hidden - network.hidden
+    seen = np.arange(net.states) < (0 if "Wx" in PLACES[recipe.place] else recipe.order)
+    incoming = rng.normal(size=(new, net.states + net.inputs)) * np.r_[seen, np.ones(net.inputs)]
+    incoming *= 0.8 / np.sqrt(max(seen.sum() + net.inputs, 1))
+    return replace(
+        net,
+        Wx=np.vstack([net.Wx, incoming[:, : net.states]]),
+        Wu=np.vstack([net.Wu, incoming[:, net.states :]]),
+        bh=np.r_[net.bh, rng.uniform(-1.0, 1.0, new)],
+        **{name: np.pad(getattr(net, name), ((0, 0), (0, new))) for name in ("Vx", "Vy")},
+    )
+
+
+def standardised(
+    network: StateSpace, starts: Array, data: Data, order: int
+) -> tuple[StateSpace, Array, Array]:
+    """The same network with uncorrelated states of mean 0 and variance 1, and its start states.
+
+    The states are turned so that their steps from sample to sample are uncorrelated too, which
+    parts the slow from the fast. The size of those steps comes third. Integrators stay as they are.
+    """
+    paths = [network.trajectory(data.u[run], x) for run, x in zip(data.runs, starts, strict=True)]
+    x, steps = np.vstack(paths), np.vstack([np.diff(path, axis=0) for path in paths])
+    centre, back = np.zeros(network.states), np.eye(network.states)
+    centre[:order] = x[:, :order].mean(axis=0)
+    x = (x - centre)[:, :order]
+    variances, axes = np.linalg.eigh(x.T @ x / len(x))
+    spread = np.sqrt(np.maximum(variances, 1e-8 * variances.max(initial=0.0) + 1e-12))
+    white = steps[:, :order] @ axes / spread
+    back[:order, :order] = axes * spread @ np.linalg.eigh(white.T @ white)[1]
+    forth = np.linalg.inv(back)
+    sizes = np.clip(np.sqrt(np.mean((steps @ forth.T) ** 2, axis=0)), 1 / data.longest, 1.0)
+    return transformed(network, forth, back, centre), (starts - centre) @ forth.T, sizes
+
+
+def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) -> StateSpace:
+    """A typical size for each weight, or zero if it is not trained.
+
+    Weights into a state are as large as that state's steps, so that the prior means the same at
+    any sampling rate. Nothing reads an integrator but its own output, or a constant input.
+    """
+    n, m, p, q = network.states, network.inputs, network.outputs, network.hidden
+    x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0), np.ones(q)
+    y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
+    links = {
+        **{"A": (steps, x), "B": (steps, u), "Vx": (steps, h)},
+        **{"C": (y, x), "D": (y, u & recipe.direct), "Vy": (y, h)},
+        **{"Wx": (h, x), "Wu": (h, u)},
+    }
+    sizes = {
+        name: np.outer(*link) for name, link in links.items() if name not in PLACES[recipe.place]
+    }
+    return StateSpace.of(n, m, p, q, **sizes, bx=steps, by=by, bh=2 * h)

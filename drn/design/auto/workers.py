@@ -1,0 +1,55 @@
+"""Threads for the designer. Results never depend on how many there are."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+T = TypeVar("T")
+R = TypeVar("R")
+_MOST_THREADS = 8
+
+
+def thread_count() -> int:
+    """The cores that this process may use, capped by OMP_NUM_THREADS and NUMBA_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    caps = [os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")]
+    return max(min(cores or 1, _MOST_THREADS, *(int(cap) for cap in caps if cap.isdigit())), 1)
+
+
+class Workers:
+    """Runs jobs side by side. Long jobs call `check`, so that Ctrl-C ends them too."""
+
+    def __init__(self, pool: ThreadPoolExecutor) -> None:
+        self._pool, self.cancelled = pool, Event()
+
+    def map(self, job: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """The job's result for each item, in order."""
+
+        def quietly(item: T) -> R:
+            self.check()
+            with np.errstate(all="ignore"):  # trial networks may overflow; they then lose
+                return job(item)
+
+        return self._pool.map(quietly, items)
+
+    def check(self) -> None:
+        """End the calling job if the fit has been given up."""
+        if self.cancelled.is_set():
+            raise InterruptedError
+
+
+@contextmanager
+def working() -> Iterator[Workers]:
+    """Workers, with BLAS on one thread. None is left running when the block ends."""
+    with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
+        workers = Workers(pool)
+        try:
+            yield workers
+        finally:
+            workers.cancelled.set()

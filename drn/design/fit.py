@@ -1,0 +1,179 @@
+"""`drn.fit`: from recordings to a model."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.data import Data, join, mean_square
+from drn.design.auto.designer import Design, design
+from drn.design.auto.recordings import checked, saturation
+from drn.design.auto.trial import score
+from drn.design.auto.workers import working
+from drn.model import Candidate, Model, Validation
+
+METHODS = ("auto", "linear", "gabp", "esbp")
+NETWORKS = ("iodrn", "hdrn")
+
+
+class Fit(NamedTuple):
+    """A model, and the free-run simulation behind its held-out error."""
+
+    model: Model
+    held_out: list[Array]  # samples × outputs for each recording; NaN where nothing was held out
+
+
+def fit(
+    u: Any,
+    y: Any,
+    *,
+    seed: int = 0,
+    method: str = "auto",
+    network: str | None = None,
+    effort: float = 1.0,
+    progress: Callable[[float, str], None] | None = None,
+) -> Model:
+    """Design and train a model that simulates the outputs `y` from the inputs `u`.
+
+    The arguments are those of `fit_with_held_out`.
+    """
+    return fit_with_held_out(
+        u, y, seed=seed, method=method, network=network, effort=effort, progress=progress
+    ).model
+
+
+def fit_with_held_out(
+    u: Any,
+    y: Any,
+    *,
+    seed: int = 0,
+    method: str = "auto",
+    network: str | None = None,
+    effort: float = 1.0,
+    progress: Callable[[float, str], None] | None = None,
+) -> Fit:
+    """Design and train a model, and also return its simulation of the held-out samples.
+
+    Args:
+        u, y: Samples × channels, as arrays, Series or DataFrames, or lists of them for several
+            recordings. Outputs that are NaN are left out of the error.
+        seed: The same data, settings and seed give the same model.
+        method: "auto", "linear" for the best linear model, or the papers' "gabp" or "esbp".
+        network: "iodrn" (the default) or "hdrn", for the papers' methods only.
+        effort: Scales the budget of work.
+        progress: Called now and then with the share done, from 0 to 1, and the stage's name.
+    """
+    _check_settings(seed, method, network, effort)
+    report = progress or (lambda share, stage: None)
+    plant = checked(u, y)
+    report(0.0, "preparing")
+    u_offset, u_scale, us = _standardised(plant.us)
+    y_offset, y_scale, ys = _standardised(plant.ys)
+    limits = saturation(plant) if method == "auto" else np.outer([-1, 1], y_scale * np.inf)
+    data = join(us, ys, _rounded((limits - y_offset) / y_scale))
+    del us, ys
+    with working() as workers, np.errstate(all="ignore"):
+        if method in ("auto", "linear"):
+            found = design(data, int(seed), effort, method == "auto", workers, report)
+            shift, stretch = np.zeros(1), np.ones(1)
+        else:
+            found, shift, stretch = _as_in_the_papers(
+                data, method, network, seed, effort, workers, report
+            )
+    scores = (found.errors, found.mean_errors, found.linear_errors)
+    rmse, mean, linear = (
+        (np.sqrt(np.nan_to_num(mean_square(e), nan=1.0)) * y_scale).tolist() for e in scores
+    )
+    model = Model(
+        members=tuple(found.members),
+        trim=len(found.members) // 4,
+        inputs=plant.inputs,
+        outputs=plant.outputs,
+        u_offset=u_offset,
+        u_scale=u_scale,
+        y_offset=y_offset + y_scale * shift,
+        y_scale=y_scale * stretch,
+        delays=found.delays,
+        input_range=plant.input_range(),
+        output_limits=limits,
+        method=method,
+        validation=Validation(rmse, mean, linear, len(found.rows), found.candidates),
+    )
+    simulated = np.full(data.y.shape, np.nan)
+    simulated[found.rows] = y_offset + y_scale * (data.y[found.rows] + found.errors)
+    report(1.0, "done")
+    return Fit(model, [simulated[run] for run in data.runs])
+
+
+def _check_settings(seed: Any, method: str, network: str | None, effort: Any) -> None:
+    if method not in METHODS:
+        raise ValueError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+    if network is not None and network not in NETWORKS:
+        raise ValueError(f"unknown network {network!r}; choose from {', '.join(NETWORKS)}")
+    if network is not None and method in ("auto", "linear"):
+        raise ValueError(
+            f"method {method!r} chooses its own network; use gabp or esbp for {network}"
+        )
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise ValueError(f"seed must be a whole number that is not negative, not {seed!r}")
+    if not isinstance(effort, Real) or not 0 < float(effort) < np.inf:
+        raise ValueError(f"effort must be a positive number, not {effort!r}")
+
+
+def _standardised(parts: list[Array]) -> tuple[Array, Array, list[Array]]:
+    """Each channel's mean and standard deviation, and the recordings in those units."""
+    offset, scale = np.zeros((2, parts[0].shape[1]))
+    for j in range(len(offset)):
+        column = np.concatenate([part[:, j] for part in parts])
+        column = column[np.isfinite(column)]
+        offset[j], scale[j] = (column.mean(), column.std()) if np.ptp(column) else (column[0], 1.0)
+    return offset, scale, [_rounded((part - offset) / scale) for part in parts]
+
+
+def _rounded(values: Array) -> Array:
+    """To a millionth of a standard deviation, so that a change of units leaves the same numbers.
+
+    Training magnifies differences in the last digit until it finds another model altogether.
+    """
+    return np.rint(values * 2.0**20) / 2.0**20 + 0.0
+
+
+def _as_in_the_papers(
+    data: Data,
+    method: str,
+    network: str | None,
+    seed: int,
+    effort: float,
+    workers: Any,
+    report: Any,
+) -> tuple[Design, Array, Array]:
+    """GABP or ESBP on the samples that `auto`'s linear baseline trains on; scored on the rest."""
+    from drn.design.papers import design_state_space
+
+    baseline = design(
+        data, seed, effort, False, workers, lambda s, stage: report(0.2 * s, stage), True
+    )
+    held = np.isin(data.rows, baseline.rows)
+    training = data.without(held)
+    us, ys = ([each[run] for run in data.runs] for each in (training.u, training.y))
+    network = network or NETWORKS[0]
+    report(0.2, method.upper())
+    member, shift, stretch = design_state_space(
+        us, ys, algorithm=method, network=network, seed=seed, effort=effort
+    )
+    simulated = shift + stretch * np.concatenate([member.simulate(u) for u in us])
+    errors = (simulated - data.y)[baseline.rows]
+    name = f"{network.upper()} by {method.upper()}, {member.hidden} hidden units"
+    tried = [
+        c._replace(fate="best linear model") if c.fate == "chosen" else c
+        for c in baseline.candidates
+    ]
+    found = baseline._replace(
+        members=[member],
+        delays=(0,) * member.inputs,
+        errors=errors,
+        candidates=[*tried, Candidate(name, score(errors), "chosen")],
+    )
+    return found, shift, stretch
