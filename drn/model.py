@@ -7,6 +7,7 @@ So each delay line starts full of its input's first sample. For each output and 
 sorts the members' values, leaves out the `trim` lowest and the `trim` highest, and takes the mean.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -92,6 +93,22 @@ class Model:
             y[first : first + _BLOCK] = combine([outputs for outputs, _ in runs], self.trim)
         return np.clip(self.y_offset + self.y_scale * y, *self.output_limits)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, atomically. `drn.load` reads it back exactly."""
+        from drn.storage import save
+
+        save(self, path)
+
+    def linearize(self, u: Any = None, y: Any = None) -> Any:
+        """A discrete `scipy.signal.StateSpace` for deviations from an operating point.
+
+        The point is the steady state under constant inputs `u`, by default their training mean.
+        Give the outputs `y` too if the inputs do not fix them, as for an integrating plant.
+        """
+        from drn.analysis import linearize
+
+        return linearize(self, u, y)
+
     def network_inputs(self, u: Any) -> Array:
         """The inputs as the members see them: delayed, and in standard units."""
         values = named_columns(u, self.inputs, "u")
@@ -114,6 +131,13 @@ class Model:
             raise ValueError(f"y_init has {len(y)} rows, but u has only {len(v)}")
         noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
         return [_start_state(member, v[: len(y)], y, noise) for member in self.members]
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote. A damaged or newer file raises a `ValueError`."""
+    from drn import storage
+
+    return storage.load(path)
 
 
 def combine(outputs: Sequence[Array], trim: int) -> Array:

@@ -55,7 +55,10 @@ def open_grids(path: Path, names: Sequence[str], reading: Reading) -> list[Grid]
 
 def _open_text(path: Path, encoding: str) -> TextIO:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=encoding, errors="replace")
+    try:
+        return opener(path, "rt", encoding=encoding, errors="replace")
+    except LookupError as error:
+        raise LogError(str(error)) from None
 
 
 def _delimited(path: Path, encoding: str, lines: list[str], separator: str) -> Grid:

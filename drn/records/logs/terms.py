@@ -1,6 +1,6 @@
 """What every stage of the reader shares: its options, its limits and how it cites rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +37,7 @@ class Reading:
     dates: str | None = None
     sheet: str | None = None
     encoding: str = "utf-8-sig"
-    missing: tuple[float, ...] = ()
+    missing: Sequence[float] = ()
     max_gap: int = 5
 
 
