@@ -259,7 +259,7 @@ def test_a_constant_input_is_reported(read):
 
 WHOLE = CLEAN.assign(fuel=1000 + np.arange(ROWS), damper=np.arange(ROWS) % 2, pressure=range(ROWS))
 GROUPED = text(WHOLE.assign(fuel=WHOLE.fuel.map("{:,}".format)), sep="\t")
-TWO_DAYS = timed(TIME.mask(TIME.index >= 60, TIME + pd.Timedelta("9h")).dt.strftime("%d/%m/%Y %X"))
+TWO_DAYS = timed(TIME.mask(TIME.index >= 60, TIME + pd.Timedelta("20h")).dt.strftime("%d/%m/%Y %X"))
 COARSE = spelled("%Y-%m-%d %H:%M")
 REFUSED = {
     r"row 1: no column 'pressure'. Did you mean 'presure'": text().replace("pressure", "presure"),

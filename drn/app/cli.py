@@ -163,7 +163,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--model", required=True, type=Path, metavar="FILE", help="where to write the model (JSON)")
     add("--report", type=Path, metavar="FILE", help="where to write the report (HTML)")
     add("--seed", type=_count, metavar="N", help="one seed gives one model (default: 0)")
-    add("--method", choices=("auto", "gabp", "esbp"), help="the designer (default: auto)")
+    add("--method", choices=("auto", "linear", "gabp", "esbp"), help="the designer (default: auto)")
     add("--network", choices=("iodrn", "hdrn"), help="the network for gabp or esbp")
     add("--effort", type=_positive, metavar="X", help="scales the work done (default: 1)")
     _add_reading(fit)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from drn.analysis import ResidualTests, Step
 from drn.app.style import COLOURS, use_style
+from drn.records.logs.terms import runs
 
 _BINS = 1000
 _CLOSE_UP = 300  # samples
@@ -56,32 +57,41 @@ def _envelope(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def fit_figure(
     name: str,
-    measured: np.ndarray,
-    simulated: np.ndarray,
+    whole: tuple[np.ndarray, np.ndarray],
+    held_out: tuple[np.ndarray, np.ndarray],
     band: float,
     sample_time: float | None,
     colour: str,
 ) -> str:
-    """Draw one output, measured and simulated with a band; a long one also in close-up."""
-    count = len(measured)
-    spans = [(0, count)] + [(count - _CLOSE_UP, count)] * (count > 2 * _CLOSE_UP)
-    figure = Figure(figsize=(9, 0.3 + 2.1 * len(spans)))
-    for axes, (a, b) in zip(figure.subplots(len(spans), squeeze=False).flat, spans, strict=True):
-        step, unit = time_scale(count, sample_time)
+    """Draw one output with an error band: all of it, and a held-out stretch in close-up.
+
+    `whole` and `held_out` each pair the measured with the simulated values.
+    """
+    stretches = runs(np.isfinite(held_out[1] - held_out[0]) | np.isnan(held_out[0]))
+    counts = np.r_[0, np.isfinite(held_out[1]).cumsum()]
+    start, stop = stretches[np.diff(counts[stretches]).argmax()] if len(stretches) else (0, 0)
+    known = start + np.flatnonzero(np.isfinite(held_out[1][start:stop]))[-_CLOSE_UP:]
+    panels = [("The fitted data", whole, 0, len(whole[0]))]
+    if len(known):
+        panels.append(("A held-out stretch", held_out, known[0], known[-1] + 1))
+    figure = Figure(figsize=(9, 0.3 + 2.1 * len(panels)))
+    step, unit = time_scale(len(whole[0]), sample_time)
+    for i, (title, (measured, simulated), a, b) in enumerate(panels):
+        axes = figure.add_subplot(len(panels), 1, i + 1)
         at, low, high = _envelope(simulated[a:b])
         time = (a + at) * step
         seen = np.column_stack(_envelope(measured[a:b])[1:]).ravel()
-        dots = {"ms": 2, "mew": 0, "zorder": 3, "color": COLOURS["measured"]}
+        dots = {"ms": 3 + i, "mew": 0, "zorder": 3, "color": COLOURS["measured"]}
         axes.plot(time.repeat(2), seen, ".", label="measured", **dots)
         line = np.column_stack([low, high]).ravel()
         axes.plot(time.repeat(2), line, color=colour, lw=0.9, label="simulated")
         shade = {"color": colour, "alpha": 0.22, "lw": 0}
-        axes.fill_between(time, low - band, high + band, label="± 2 held-out RMSE", **shade)
+        label = f"± {band:.3g}, which holds 95% of held-out errors"
+        axes.fill_between(time, low - band, high + band, label=label, **shade)
         axes.set(xlabel=f"time ({unit})", ylabel=_short(name), xmargin=0.005)
-        if a:
-            axes.set_title(f"The last {_CLOSE_UP} samples", loc="left")
+        axes.set_title(title, loc="left")
     labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(*labels, loc="outside upper right", ncols=3, markerscale=3)
+    figure.legend(*labels, loc="outside upper right", ncols=3, markerscale=2)
     return _address(figure)
 
 

@@ -1,6 +1,6 @@
 """One offline HTML page that shows how far a model can be trusted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +26,14 @@ class _StepTest(NamedTuple):
     steps: list[Step]
 
 
-def report_html(model: Model, log: Log, settings: Mapping[str, object]) -> str:
-    """Return the report on a model and the log it was fitted to. `settings` are recorded in it."""
+def report_html(
+    model: Model, log: Log, held_out: Sequence[np.ndarray], settings: Mapping[str, object]
+) -> str:
+    """Return the report on a model and the log that it was fitted to.
+
+    `held_out` is the simulation of held-out samples that `fit_with_held_out` returns. `settings`
+    are recorded at the foot of the page.
+    """
     chosen = sorted(np.argsort([-len(u) for u in log.u], kind="stable")[:_RECORDINGS])
     u, y = [log.u[i] for i in chosen], [log.y[i] for i in chosen]
     runs = [model.simulate(each, measured[:WARMUP]) for each, measured in zip(u, y, strict=True)]
@@ -40,10 +46,13 @@ def report_html(model: Model, log: Log, settings: Mapping[str, object]) -> str:
         suspects = _largest([np.abs(r.values).max() / r.bound for r in residual.inputs])
         strongest = [tests[i] for i in _largest([np.abs(t.steps[j].response).max() for t in tests])]
         steps = [(f"{model.inputs[t.channel]} {t.size:+.3g}", t.steps[j]) for t in strongest]
+        unseen = _joined(log.y, j), _joined(held_out, j)
+        misses = np.abs(unseen[0] - unseen[1])
+        band = float(np.nanquantile(misses, 0.95)) if np.isfinite(misses).any() else np.nan
         with figures.styled():
             series = _joined(y, j), _joined(runs, j)
             pictures = {
-                "fit": figures.fit_figure(label, *series, 2 * score.rmse, log.sample_time, colour),
+                "fit": figures.fit_figure(label, series, unseen, band, log.sample_time, colour),
                 "residuals": figures.residual_figure(residual, suspects, model.inputs),
                 "steps": steps and figures.step_figure(label, steps, log.sample_time, colour),
             }
@@ -82,13 +91,13 @@ def _largest(sizes: list[float]) -> list[int]:
     return sorted(np.argsort(np.negative(sizes), kind="stable")[:_INPUTS])
 
 
-def _joined(recordings: list[np.ndarray], column: int) -> np.ndarray:
+def _joined(recordings: Sequence[np.ndarray], column: int) -> np.ndarray:
     """Lay one column of the recordings end to end, with a break between them."""
     return np.concatenate([np.r_[np.nan, each[:, column]] for each in recordings])[1:]
 
 
 def _step_tests(model: Model, log: Log) -> list[_StepTest]:
-    """Step each input that moves: from its mean by a quarter of its range, or between two levels."""
+    """Step each input from its mean by a quarter of its range, or between its two levels."""
     tests = []
     longest = int(np.clip(2 * max(map(len, log.u)), 500, 30_000))
     for channel, (low, high) in enumerate(model.input_range.T):

@@ -10,7 +10,7 @@ import pandas as pd
 from drn.records.logs.names import bare, locate, matches, plain, unit_of
 from drn.records.logs.numbers import SWITCHES, is_number
 from drn.records.logs.sources import Grid
-from drn.records.logs.stamps import CLOCK, DATE, DAY, UNITS, from_text
+from drn.records.logs.stamps import CLOCK, DATE, DAY, UNITS, from_text, typical
 from drn.records.logs.terms import LogError
 
 _STATUSES = {"bad", "nan", "na", "n/a", "#n/a", "null", "nodata", *SWITCHES}
@@ -170,7 +170,7 @@ def _kind(layout: Layout, column: int) -> str | None:
     cells = layout.sample(column)
     if len(cells) < max(2, (len(layout.grid.head) - layout.start) / 4):
         return None
-    cell, varies = cells[len(cells) // 2], len(set(cells)) > 1
+    cell, varies = typical(cells), len(set(cells)) > 1
     if (day := DATE.search(cell)) and day.start() < 12:
         timed = CLOCK.search(cell) or re.search(r"[T ]\d{6}|\d \d\d?\.\d\d\.\d\d$", cell)
         midnights = all(each.endswith(" 00:00:00") for each in cells[:-1])

@@ -1,6 +1,7 @@
 """Time stamps, in any usual spelling, to seconds."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ def from_numbers(values: np.ndarray, unit: str, name: str, note: Note) -> Times:
 
 def from_text(text: pd.Series, order: str | None, name: str, note: Note) -> Times:
     """Read dates, clock times or both. `text` is indexed by row number."""
-    sample = text.iloc[len(text) // 2]
+    sample = typical(text.array)
     if re.match(r"\d{4}-?\d\d-?\d\d", sample):
         moments = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
         if (moments.notna() | ~text.str.match(r"\d")).all():
@@ -85,6 +86,13 @@ def from_text(text: pd.Series, order: str | None, name: str, note: Note) -> Time
         for each in ([order] if order else ["dmy"] if dotted else ["dmy", "mdy", "ymd"])
     }
     return Times(_likeliest(readings, text, name, note), True)
+
+
+def typical(cells: Sequence[str]) -> str:
+    """Return a cell of the commonest shape, so that a stray remark does not speak for a column."""
+    spread = cells[:: max(1, len(cells) // 15)]
+    shapes = [re.sub(r"\d+", "0", cell) for cell in spread]
+    return spread[shapes.index(max(shapes, key=lambda shape: ("0" in shape, shapes.count(shape))))]
 
 
 def typical_step(seconds: np.ndarray) -> float:

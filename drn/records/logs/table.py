@@ -12,7 +12,7 @@ from drn.records.logs.header import Layout, find_layout, find_time, time_unit
 from drn.records.logs.names import locate, matches
 from drn.records.logs.numbers import decimal_mark, is_number, read_text, sentinels, split_cells
 from drn.records.logs.sources import open_grids
-from drn.records.logs.stamps import Times, from_numbers, from_text
+from drn.records.logs.stamps import Times, from_numbers, from_text, typical
 from drn.records.logs.terms import LogError, Note, Reading, cite
 
 _SUMMARY = re.compile(
@@ -173,7 +173,7 @@ def _with_time(
     try:
         if given.empty:
             raise LogError(f"column {name!r} holds no times")
-        if is_number(given.iloc[len(given) // 2]):
+        if is_number(typical(given.array)):
             mark = decimal_mark(given.iloc[:300]) or decimal
             plain, text = split_cells(given, mark)
             text = text[text.map(is_number).astype(bool)]

@@ -1,0 +1,69 @@
+"""`drn fit`: from logs to a saved model and its report."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from drn.app.outputs import check_outputs, writing
+from drn.files import replacing
+from drn.model import Model
+from drn.records.logs import read_logs
+
+
+def fit_logs(
+    logs: Sequence[str | os.PathLike[str]],
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    model: str | os.PathLike[str],
+    report: str | os.PathLike[str] | None = None,
+    *,
+    seed: int = 0,
+    method: str = "auto",
+    network: str | None = None,
+    effort: float = 1.0,
+    tell: Callable[[str], None] = lambda line: None,
+    progress: Callable[[str], None] = lambda line: None,
+    **reading: Any,
+) -> Model:
+    """Read `logs`, fit a model, and write it to `model`, with an HTML report at `report`.
+
+    `seed`, `method`, `network` and `effort` go to `drn.fit`, and `reading` (such as `time`) to
+    `read_logs`. `tell` gets each note on the data, and `progress` the current stage. On any
+    error or interruption, existing files stay as they were.
+    """
+    model_path = Path(model)
+    check_outputs([model_path, *([Path(report)] if report else [])], [Path(log) for log in logs])
+    progress("reading")
+    log = read_logs(logs, inputs, outputs, **reading)
+    for note in log.notes:
+        tell(f"note: {note}")
+
+    from drn.design.fit import fit_with_held_out  # only now, so that a faulty log fails at once
+
+    settings: dict[str, Any] = {"seed": seed, "method": method, "effort": effort}
+    settings |= {"network": network} if network else {}
+    fitted, held_out = fit_with_held_out(
+        [pd.DataFrame(u, columns=log.inputs, copy=False) for u in log.u],
+        [pd.DataFrame(y, columns=log.outputs, copy=False) for y in log.y],
+        progress=lambda share, stage: progress(f"{share:4.0%} {stage}"),
+        **settings,
+    )
+    fitted = replace(fitted, sample_time=log.sample_time)
+    if not report:
+        with writing(model_path):
+            fitted.save(model_path)
+        return fitted
+
+    from drn.app.report import report_html
+
+    progress("drawing the report")
+    page = report_html(fitted, log, held_out, settings | reading)
+    with writing(Path(report)), replacing(report) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+        with writing(model_path):
+            fitted.save(model_path)
+    return fitted
