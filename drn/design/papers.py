@@ -55,7 +55,9 @@ def design_state_space(
     Of longer data it uses the last `MOST_SAMPLES`, shared between the recordings.
     """
     share = min(1.0, MOST_SAMPLES / sum(map(len, us)))
-    records = [Record(u, y).rows(-int(np.ceil(share * len(u))), None) for u, y in zip(us, ys, strict=True)]
+    records = [
+        Record(u, y).rows(-int(np.ceil(share * len(u))), None) for u, y in zip(us, ys, strict=True)
+    ]
     scaled = Scaled.of(records, window=min(20, max(map(len, us)) // 10))
     evaluations = effort * np.clip(1e8 / len(scaled.data.feed), 2e3, 1e5)
     training = Training(cap=10**9, budget=1e3 + float(evaluations))

@@ -10,7 +10,6 @@ import numpy as np
 
 from drn.compiled import Array, kernel, with_methods
 from drn.networks.lanes import WIDTH, fma, load, logistic, one, padded, store, tanh
-from drn.problems.squares import gauss_newton
 
 ACTIVATIONS = ("tanh", "logistic")
 
@@ -79,7 +78,7 @@ class FeedForwardError(NamedTuple):
 
     def residuals(self, w: Array) -> Array:
         """y - t, padded with zeros."""
-        return _linearise(w, self.u, self.t, self.hidden, self.is_tanh, False)[0]
+        return _linearise(w, self.u, self.t, self.hidden, self.is_tanh, np.bool_(False))[0]
 
     def value(self, w: Array) -> float:
         """E."""
@@ -88,13 +87,12 @@ class FeedForwardError(NamedTuple):
 
     def gradient(self, w: Array) -> tuple[float, Array]:
         """E and its gradient."""
-        r, jacobian_t = _linearise(w, self.u, self.t, self.hidden, self.is_tanh, True)
+        r, jacobian_t = self.linearise(w)
         return np.dot(r, r) / (2 * self.samples), np.dot(jacobian_t, r) / self.samples
 
-    def normal(self, w: Array) -> tuple[float, Array, Array]:
-        """E, its gradient and its Gauss-Newton matrix."""
-        r, jacobian_t = _linearise(w, self.u, self.t, self.hidden, self.is_tanh, True)
-        return gauss_newton(r, jacobian_t, self.samples)
+    def linearise(self, w: Array) -> tuple[Array, Array]:
+        """The residuals and their transposed Jacobian."""
+        return _linearise(w, self.u, self.t, self.hidden, self.is_tanh, np.bool_(True))
 
 
 class FeedForward(NamedTuple):

@@ -9,8 +9,15 @@ import numpy as np
 
 from drn.compiled import Array, with_methods
 from drn.networks.lanes import padded
-from drn.networks.recurrent_kernels import Form, Samples, backward, free_run, population_squares, sensitivities, widths
-from drn.problems.squares import gauss_newton
+from drn.networks.recurrent_kernels import (
+    Form,
+    Samples,
+    backward,
+    free_run,
+    population_squares,
+    sensitivities,
+    widths,
+)
 
 GAINS = {"hdrn": ("alpha",), "iodrn": ("beta", "gamma")}
 
@@ -60,11 +67,11 @@ class FreeRunError(NamedTuple):
         """y - t, with zero where the target does not count. For Python callers only."""
         return self._misses(self.run(w))
 
-    def normal(self, w: Array) -> tuple[float, Array, Array]:
-        """The error, its gradient and its Gauss-Newton matrix. For Python callers only."""
+    def linearise(self, w: Array) -> tuple[Array, Array]:
+        """The residuals and their transposed Jacobian. For Python callers only."""
         run, q, gain = self.run(w), self.hidden[0], self.gains[0, 0]
         jacobian = sensitivities(self.form, w, q, gain, self.data, run)[:, : len(w)]
-        return gauss_newton(self._misses(run), jacobian.T, self.samples)
+        return self._misses(run), jacobian.T
 
 
 class Architecture(NamedTuple):

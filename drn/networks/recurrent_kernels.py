@@ -78,7 +78,9 @@ def _sample(rows: Array, k: int, column: int, m: int) -> Any:
 
 
 @kernel
-def _arrange(form: Form, weights: Array, hidden: Array, gains: Array, r: int, p: int, m: int) -> tuple:
+def _arrange(
+    form: Form, weights: Array, hidden: Array, gains: Array, r: int, p: int, m: int
+) -> tuple:
     """Wc, Wz and W3 transposed, b, and the gains of c and z, laid out for the lanes."""
     most = 0
     for q in hidden:
@@ -144,7 +146,9 @@ def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int) -> tuple:
                 store(squares, slot, fma(e, e, load(squares, slot)))
         for slot in range(0, nc * m, WIDTH):
             s = load(y, y0 + slot) if iodrn else load(x, x0 + slot)
-            store(c, c0 + later * len(keep_c) + slot, fma(load(keep_c, slot), load(c, c0 + slot), s))
+            store(
+                c, c0 + later * len(keep_c) + slot, fma(load(keep_c, slot), load(c, c0 + slot), s)
+            )
     return squares, c, z, x, y
 
 
@@ -160,7 +164,9 @@ def free_run(form: Form, w: Array, hidden: Array, gains: Array, data: Samples) -
 
 
 @kernel
-def population_squares(form: Form, weights: Array, hidden: Array, gains: Array, data: Samples) -> Array:
+def population_squares(
+    form: Form, weights: Array, hidden: Array, gains: Array, data: Samples
+) -> Array:
     """The sums of squared errors of many networks: a row for each output, a column for each."""
     m = padded(len(hidden))
     arranged = _arrange(form, weights, hidden, gains, data.r, data.p, m)
@@ -219,7 +225,9 @@ def _accumulate(g: Array, first: int, unit: int, a: Array, q: int, b: Array, cou
         rows = min(128, len(a) - top)
         for i in range(count):
             for j in range(0, q, WIDTH):
-                part = _weighted(a, top * a.shape[1] + j, b, top * b.shape[1] + i, rows, 1, b.shape[1])
+                part = _weighted(
+                    a, top * a.shape[1] + j, b, top * b.shape[1] + i, rows, 1, b.shape[1]
+                )
                 store(sums, i * a.shape[1] + j, load(sums, i * a.shape[1] + j) + part)
     for j in range(q):
         for i in range(count):

@@ -14,6 +14,7 @@ from drn.optimisers.objective import (
     LOWEST,
     SPENT,
     WORK,
+    Accumulated,
     Counted,
     Differenced,
     Point,
@@ -59,18 +60,19 @@ class Result(NamedTuple):
     work: float  # in evaluations of the objective; derivatives count as the problem's `costs` say
     derivatives: int  # exact gradients and Jacobians asked for
     trace: Array  # work and f: one row for the start and one for each iteration
-    last: Point  # the last iterate, with its gradient
+    gradient: Array  # at the lowest iterate
+    memory: Any  # what the method knew at the end
 
 
 def _drive(
     method: Any, objective: Any, tally: Array, x: Array, rules: Rules, callback: Any
-) -> tuple[Point, Stop, Array]:
+) -> tuple[Array, Any, Stop, Array]:
     here, memory = method.start(objective, x)
     trace = [(tally[WORK], here.f)]
-    stop, lowest = Stop.RUNNING, here.f
+    stop, lowest = Stop.RUNNING, here
     while True:
         iteration, steepest = len(trace) - 1, np.abs(here.g).max()
-        lowest = min(lowest, here.f)
+        lowest = here if here.f < lowest.f else lowest
         back = iteration - int(rules.patience)
         if tally[LOWEST] <= rules.goal:
             stop = Stop.GOAL
@@ -79,14 +81,14 @@ def _drive(
         elif not np.isfinite(here.f + steepest):
             stop = Stop.NOT_FINITE
         elif stop == Stop.RUNNING:
-            if steepest <= rules.gtol and here.f == lowest:
+            if steepest <= rules.gtol and here.f == lowest.f:
                 stop = Stop.CONVERGED
             elif iteration >= rules.iterations:
                 stop = Stop.ITERATIONS
             elif 0 <= back < iteration and here.f > (1 - rules.progress) * trace[back][1]:
                 stop = Stop.STALLED
         if stop != Stop.RUNNING:
-            return here, stop, np.array(trace)
+            return lowest.g, memory, stop, np.array(trace)
         allow_interrupt()
         there, memory, stop = method.step(objective, here, memory)
         if abs(there.f - here.f) < rules.tolerance and stop != Stop.NOT_FINITE:
@@ -129,17 +131,21 @@ def solve(
     x = np.array(x0, dtype=float)
     tally = np.zeros(LOWEST + 1)
     tally[LOWEST] = np.inf
-    counted = Counted(problem, float(rules.budget), tally, x.copy())
+    counted = (Accumulated if hasattr(problem, "normal") else Counted)(
+        problem, float(rules.budget), tally, x.copy()
+    )
     objective: Any = counted
     if differences != "none" or method == "powell":
         sizes = np.where(x == 0, 1.0, np.minimum(np.abs(x), 1.0))
         objective = (Sloped if differences == "slopes" else Differenced)(counted, sizes)
     drive = _compiled_drive(type(stepper), type(objective), type(problem)) if compiled else _drive
     with np.errstate(all="ignore"):
-        last, stop, trace = drive(stepper, objective, tally, x, Rules(*map(float, rules)), callback)
+        g, memory, stop, trace = drive(
+            stepper, objective, tally, x, Rules(*map(float, rules)), callback
+        )
     derivatives = int(tally[GRADIENTS] + tally[JACOBIANS])
     f, work = float(tally[LOWEST]), float(tally[WORK])
-    return Result(counted.best, f, Stop(stop), len(trace) - 1, work, derivatives, trace, last)
+    return Result(counted.best, f, Stop(stop), len(trace) - 1, work, derivatives, trace, g, memory)
 
 
 def solve_with_restarts(

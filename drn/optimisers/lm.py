@@ -7,19 +7,34 @@ import numpy as np
 from drn.compiled import Array, shared, with_methods
 from drn.optimisers.gradient import Step
 from drn.optimisers.linesearch import search_or_restart
-from drn.optimisers.objective import Point, Stop
+from drn.optimisers.objective import Linear, Point, Stop
 
 
 @shared
-def damped_direction(matrix: Array, damping: Array, g: Array) -> tuple[Array, bool]:
-    """Solve (matrix + diag(damping)) d = -g. Gives -g and False if the system is singular."""
+def damped(matrix: Array, damping: Array) -> Array:
+    """matrix + diag(damping)."""
     system = matrix.copy()
-    for i in range(len(g)):
+    for i in range(len(damping)):
         system[i, i] += damping[i]
+    return system
+
+
+@shared
+def descend(system: Array, g: Array) -> tuple[Array, bool]:
+    """Solve system · d = -g. Gives -g and False if the system is singular."""
     try:
-        return -np.linalg.solve(system, g), True
+        return np.linalg.solve(system, -g), True
     except Exception:  # Numba cannot catch a narrower class
         return -g, False
+
+
+@shared
+def has_full_rank(system: Array) -> bool:
+    """Whether a Cholesky factorisation of the symmetric matrix finds every pivot positive."""
+    try:
+        return np.linalg.cholesky(system)[-1, -1] > 0
+    except Exception:
+        return False
 
 
 @with_methods
@@ -30,16 +45,16 @@ class LevenbergMarquardt(NamedTuple):
     precision: float = 1e-4
 
     def start(self, objective: Any, x: Array) -> tuple[Point, Any]:
-        """Steps 1 and 2. The memory is the Gauss-Newton matrix and the damping t."""
-        here, matrix = objective.normal(x)
-        return here, (matrix, self.damping)
+        """Steps 1 and 2. The memory is the linear model and the damping t."""
+        here, linear = objective.normal(x)
+        return here, (linear, self.damping)
 
-    def step(self, objective: Any, here: Point, memory: tuple[Array, float]) -> Step:
+    def step(self, objective: Any, here: Point, memory: tuple[Linear, float]) -> Step:
         """Steps 3, 4 and 6. The paper adds t to J'J itself, not to its mean over the samples."""
-        matrix, t = memory
-        damping = np.full(len(here.x), t / objective.sample_count())
-        d, _ = damped_direction(matrix, damping, here.g)
+        linear, t = memory
+        system = damped(linear.matrix, np.full(len(here.x), t / objective.sample_count()))
+        d = descend(system, here.g)[0] if has_full_rank(system) else -here.g
         there, _, stop, failed = search_or_restart(objective, here, d, 1.0, self.precision)
         if stop == Stop.RUNNING:
-            there, matrix = objective.normal(there.x)
-        return there, (matrix, 2 * t if failed else t / 2), stop
+            there, linear = objective.normal(there.x)
+        return there, (linear, 2 * t if failed else t / 2), stop

@@ -1,4 +1,7 @@
-"""A modern Levenberg-Marquardt method: Moré's scaling with Nielsen's damping rule."""
+"""A modern Levenberg-Marquardt method.
+
+It joins Moré's scaling, Nielsen's damping rule, and Transtrum and Sethna's geodesic acceleration.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,8 +9,8 @@ import numpy as np
 
 from drn.compiled import Array, shared, with_methods
 from drn.optimisers.gradient import Step
-from drn.optimisers.lm import damped_direction
-from drn.optimisers.objective import EPSILON, Point, Stop, along, dot
+from drn.optimisers.lm import damped, descend
+from drn.optimisers.objective import EPSILON, Linear, Point, Stop, along, dot
 
 
 @shared
@@ -24,6 +27,32 @@ def steepness(g: Array, curvature: Array) -> float:
         if curvature[i] > 0:
             largest = max(largest, abs(g[i]) / np.sqrt(curvature[i]))
     return largest
+
+
+@shared
+def attempt(
+    objective: Any, here: Point, linear: Linear, metric: Array, damping: float
+) -> tuple[Array, float, float]:
+    """A step for one damping, the error that it saves, and what the linear model promised.
+
+    The residuals at the step show how their path curves. Where J is at hand, a second solve bends
+    the step to match, which carries it much further along a curved valley.
+    """
+    # An unknown that has no effect yet has D = 0, and any damping keeps it still.
+    system = damped(linear.matrix, damping * metric + (metric == 0))
+    d, solved = descend(system, here.g)
+    if not solved:
+        return d, 0.0, 0.0
+    promised = (damping * dot(d, metric * d) - dot(d, here.g)) / 2
+    f, pull = objective.trial(along(here.x, 1.0, d), linear)
+    if len(pull) and np.isfinite(f):
+        bend, _ = descend(system, pull - here.g - np.dot(linear.matrix, d))
+        if 1e-3 < weighted_norm(bend, metric) / weighted_norm(d, metric) < 0.75:
+            bent = along(d, 1.0, bend)
+            f_bent = objective.value(along(here.x, 1.0, bent))
+            if f_bent < f:
+                return bent, here.f - f_bent, promised
+    return d, here.f - f, promised
 
 
 @with_methods
@@ -46,17 +75,17 @@ class Marquardt(NamedTuple):
         diagonal = np.diag(matrix)
         if not self.scaled:
             diagonal = np.full(len(last), diagonal.sum() / len(last))
-        return np.maximum(diagonal, 0.5 * last)
+        return np.maximum(diagonal, 0.9 * last)
 
     def start(self, objective: Any, x: Array) -> tuple[Point, Any]:
-        """The memory is J'J, D, λ and the first point."""
-        here, matrix = objective.normal(x)
-        return here, (matrix, self.metric(matrix, np.zeros(len(x))), self.damping, x)
+        """The memory is the linear model, D, λ and the first point."""
+        here, linear = objective.normal(x)
+        return here, (linear, self.metric(linear.matrix, np.zeros(len(x))), self.damping, x)
 
-    def step(self, objective: Any, here: Point, memory: tuple[Array, Array, float, Array]) -> Step:
+    def step(self, objective: Any, here: Point, memory: tuple[Linear, Array, float, Array]) -> Step:
         """Raise λ until a step lowers the error, and take that step."""
-        matrix, metric, damping, first = memory
-        curvature, length = np.diag(matrix), np.sqrt(2 * here.f)
+        linear, metric, damping, first = memory
+        curvature, length = np.diag(linear.matrix), np.sqrt(2 * here.f)
         if steepness(here.g, curvature) <= self.gtol * length:
             return here, memory, Stop.CONVERGED
         # A short step or a small gain proves nothing by itself: heavy damping causes both.
@@ -64,22 +93,18 @@ class Marquardt(NamedTuple):
         flat = max(np.sqrt(max(self.ftol, 1e-12)) * length, max(self.xtol, 1e-13) * size)
         growth, failure = 2.0, Stop.NO_DESCENT
         while damping < 1 / EPSILON:
-            # An unknown that has no effect yet has D = 0, and any damping keeps it still.
-            d, solved = damped_direction(matrix, damping * metric + (metric == 0), here.g)
-            x = along(here.x, 1.0, d)
-            gain = here.f - objective.value(x) if solved else 0.0
+            d, gain, promised = attempt(objective, here, linear, metric, damping)
             if gain > 0:
-                there, next_matrix = objective.normal(x)
-                if np.isfinite(there.f + next_matrix.sum()):
-                    promised = damping * dot(d, metric * d) - dot(d, here.g)
-                    shrink = max(1 / 3, 1 - (4 * gain / promised - 1) ** 3)
+                there, onward = objective.normal(along(here.x, 1.0, d))
+                if np.isfinite(there.f + onward.matrix.sum()):
+                    shrink = max(1 / 3, 1 - (2 * gain / promised - 1) ** 3)
                     damping = max(damping * min(shrink, 2.0), EPSILON)
                     short = weighted_norm(d, curvature) <= self.xtol * size
                     small = short or gain <= self.ftol * here.f
-                    done = small and steepness(there.g, np.diag(next_matrix)) <= flat
-                    memory = (next_matrix, self.metric(next_matrix, metric), damping, first)
+                    done = small and steepness(there.g, np.diag(onward.matrix)) <= flat
+                    memory = (onward, self.metric(onward.matrix, metric), damping, first)
                     return there, memory, Stop.CONVERGED if done else Stop.RUNNING
-            if not gain <= 0:
+            if not -np.inf < gain <= 0:
                 failure = Stop.NOT_FINITE
             damping, growth = damping * growth, 2 * growth
         return here, memory, Stop.CONVERGED if steepness(here.g, metric) <= flat else failure

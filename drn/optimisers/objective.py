@@ -5,9 +5,10 @@ A problem is any object with as many of these members as its optimiser needs:
     value(x)      f
     gradient(x)   f and its gradient g
     residuals(x)  r, where f = r'r / (2 * samples)
-    normal(x)     f, g and the Gauss-Newton matrix J'J / samples
+    linearise(x)  r and its transposed Jacobian J'
+    normal(x)     f, g and J'J / samples, in place of those two where J is too large to keep
     samples       the divisor above
-    costs         the work of one `gradient` and of one `normal`, where one `value` is 1
+    costs         the work of one `gradient` and of one Jacobian, where one `value` is 1
 """
 
 from enum import IntEnum
@@ -16,7 +17,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drn.compiled import Array, shared, with_methods
-from drn.problems.squares import gauss_newton
 
 EPSILON = float(np.finfo(float).eps)
 VALUES, GRADIENTS, JACOBIANS, WORK, SPENT, LOWEST = range(6)  # the entries of `Counted.tally`
@@ -42,6 +42,13 @@ class Point(NamedTuple):
     x: Array
     f: float
     g: Array
+
+
+class Linear(NamedTuple):
+    """The Gauss-Newton matrix J'J / samples, and J', which is empty if the problem keeps none."""
+
+    matrix: Array
+    jacobian_t: Array
 
 
 @shared
@@ -111,12 +118,45 @@ class Counted(NamedTuple):
         """Give a probed point its gradient, which here it has already."""
         return trial
 
-    def normal(self, x: Array) -> tuple[Point, Array]:
-        """The point and its Gauss-Newton matrix."""
+    def misfit(self, x: Array, size: int) -> Array:
+        """The residuals, or `size` NaNs once the budget is spent."""
+        if not self.pay(VALUES, 1.0):
+            return np.full(size, np.nan)
+        r = self.problem.residuals(x)
+        self.note(x, dot(r, r) / (2 * self.problem.samples))
+        return r
+
+    def trial(self, x: Array, linear: Linear) -> tuple[float, Array]:
+        """The objective, and the gradient that it would have if J had not changed."""
+        r, samples = self.misfit(x, linear.jacobian_t.shape[1]), self.problem.samples
+        return dot(r, r) / (2 * samples), np.dot(linear.jacobian_t, r / samples)
+
+    def gauss_newton(self, x: Array, r: Array, jacobian_t: Array) -> tuple[Point, Linear]:
+        """The point and its linear model, from the residuals and their Jacobian."""
+        samples = self.problem.samples
+        here = Point(x, self.note(x, dot(r, r) / (2 * samples)), np.dot(jacobian_t, r / samples))
+        return here, Linear(np.dot(jacobian_t, jacobian_t.T) / samples, jacobian_t)
+
+    def normal(self, x: Array) -> tuple[Point, Linear]:
+        """The point and its linear model."""
         if not self.pay(JACOBIANS, self.problem.costs[1]):
-            return Point(x, np.float64(np.nan), x), np.zeros((len(x), len(x)))
-        f, g, matrix = self.problem.normal(x)
-        return Point(x, self.note(x, f), g), matrix
+            return self.gauss_newton(x, np.full(1, np.nan), np.zeros((len(x), 1)))
+        r, jacobian_t = self.problem.linearise(x)
+        return self.gauss_newton(x, r, jacobian_t)
+
+
+class Accumulated(Counted):
+    """A problem that sums its own normal equations."""
+
+    def trial(self, x: Array, linear: Linear) -> tuple[float, Array]:
+        """The objective alone."""
+        return self.value(x), np.empty(0)
+
+    def normal(self, x: Array) -> tuple[Point, Linear]:
+        """The point and its Gauss-Newton matrix."""
+        paid = self.pay(JACOBIANS, self.problem.costs[1])
+        f, g, matrix = self.problem.normal(x) if paid else (np.nan, x, np.diag(x))
+        return Point(x, self.note(x, f), g), Linear(matrix, np.empty((len(x), 0)))
 
 
 @with_methods
@@ -161,29 +201,24 @@ class Differenced(NamedTuple):
             axis[i] = 0.0
         return Point(trial.x, trial.f, g)
 
-    def misfit(self, x: Array, size: int) -> Array:
-        """The residuals, or `size` NaNs once the budget is spent."""
-        if not self.counted.pay(VALUES, 1.0):
-            return np.full(size, np.nan)
-        r = self.counted.problem.residuals(x)
-        self.counted.note(x, dot(r, r) / (2 * self.sample_count()))
-        return r
+    def trial(self, x: Array, linear: Linear) -> tuple[float, Array]:
+        """The objective, and the gradient that it would have if J had not changed."""
+        return self.counted.trial(x, linear)
 
-    def normal(self, x: Array) -> tuple[Point, Array]:
-        """The point and its Gauss-Newton matrix, by forward differences, or backward at a NaN."""
-        r = self.misfit(x, 1)
+    def normal(self, x: Array) -> tuple[Point, Linear]:
+        """The point and its linear model, by forward differences, or backward ones at a NaN."""
+        r = self.counted.misfit(x, 1)
         jacobian_t = np.empty((len(x), len(r)))
         for i in range(len(x)):
             for sign in (1.0, -1.0):
                 moved = x.copy()
                 moved[i] += sign * EPSILON**0.5 * max(abs(x[i]), self.sizes[i])
-                column = self.misfit(moved, len(r))
+                column = self.counted.misfit(moved, len(r))
                 for k in range(len(r)):
                     jacobian_t[i, k] = (column[k] - r[k]) / (moved[i] - x[i])
                 if np.isfinite(dot(column, column)):
                     break
-        f, g, matrix = gauss_newton(r, jacobian_t, self.sample_count())
-        return Point(x, self.counted.note(x, f), g), matrix
+        return self.counted.gauss_newton(x, r, jacobian_t)
 
 
 @with_methods
