@@ -78,6 +78,7 @@ def report_html(
         verdict=sentences,
         outputs=outputs,
         step_tests=tests,
+        candidates=sorted(model.validation.candidates, key=lambda c: (c.error is None, c.error)),
         samples=sum(map(len, log.u)),
         simulated=len(chosen),
         warmup=WARMUP,

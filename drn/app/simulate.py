@@ -94,5 +94,5 @@ def _warnings(model: Model, log: LogFile, runs: list[np.ndarray]) -> list[str]:
     if not all(np.isfinite(run).all() for run in runs):
         found.append("the simulation diverges on these inputs")
     if useless := [score.output for score in scores(model) if score.grade == "useless"]:
-        found.append(f"this model is no better than the mean for {', '.join(useless)}")
+        found.append(f"this model is little or no better than the mean for {', '.join(useless)}")
     return [f"warning: {line}" for line in found]

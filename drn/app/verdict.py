@@ -55,8 +55,8 @@ def verdict(model: Model) -> tuple[Grade, str]:
     sentences = []
     if useless:
         sentences.append(
-            f"Do not use this model{which(useless)}: on held-out data it is no better than the "
-            "mean. Look for a missing input, or log a period in which the inputs move more."
+            f"Do not use this model{which(useless)}: on held-out data it is little or no better "
+            "than the mean. Look for a missing input, or log a period in which inputs move more."
         )
     if rough:
         sentences.append(f"Only a rough guide{which(rough)}: {error(rough)}")

@@ -1,0 +1,50 @@
+"""The examples in the two pages for engineers run as written."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from models import INPUTS, KINDS
+
+import drn
+from drn.app.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def test_own_plant(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks("own-plant.md", "sh")).replace("\\\n", "").splitlines():
+        program, *words = shlex.split(line)
+        assert program == "drn"
+        assert main(words + ["--effort", "0.1"] * (words[0] == "fit")) == 0
+    assert "Usable" in Path("report.html").read_text(encoding="utf-8")
+    names = {}
+    exec("".join(blocks("own-plant.md", "python")), names)
+    assert np.sqrt(np.mean((names["y"] - names["log"].y[0]) ** 2)) < 0.5  # the noise is 0.15
+    assert names["system"].dt == 5
+    if shutil.which("cc"):
+        Path("main.c").write_text("".join(blocks("own-plant.md", "c")))
+        subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "main.c", "-lm"], check=True)
+        settled = names["model"].simulate(np.tile([0.29, 47.5], (100, 1)))[-1, 0]
+        assert float(subprocess.check_output("./a.out")) == pytest.approx(settled, abs=1e-5)
+
+
+def test_plain_numpy_reproduces_every_kind_of_model(tmp_path):
+    names = {}
+    exec("".join(blocks("model-format.md", "python")), names)
+    for kind, model in KINDS.items():
+        model.save(tmp_path / f"{kind}.json")
+    for path in [ROOT / "tests" / "data" / "model-v1.json", *tmp_path.iterdir()]:
+        expected = drn.load(path).simulate(INPUTS)
+        np.testing.assert_allclose(names["simulate"](path, INPUTS), expected, rtol=0, atol=1e-10)
