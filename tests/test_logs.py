@@ -9,6 +9,7 @@ from scipy.io import savemat
 
 from drn.records.logs import LogError, read_log, read_logs
 
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # within pandas
 ROWS = 120
 RNG = np.random.default_rng(0)
 TIME = pd.Series(pd.date_range("2024-03-01 23:50", periods=ROWS, freq="10s"))
@@ -124,6 +125,14 @@ SAME = {
     "jitter": timed((SECONDS + RNG.uniform(-1, 1, ROWS)).round(2)),
     "spring forward": timed(local("2024-03-31 01:50", "Europe/Berlin").tz_localize(None)),
     "fall back": timed(local("2024-11-03 05:50", "UTC").tz_convert("US/Eastern").tz_localize(None)),
+    "underscores": spelled("%Y%m%d_%H%M%S"),
+    "Chinese date": spelled("%Y年%m月%d日 %H:%M:%S"),
+    "minutes and seconds, whole": spelled("%M:%S"),
+    "a late stamp": timed(SECONDS + 10 * (np.arange(ROWS) == 40)),
+    "a time column by another name": text(CLEAN.assign(time=SECONDS)[::-1]).replace(
+        "time", "Laufzeit"
+    ),
+    "labels that look like totals": text(CLEAN.assign(mode="max")[["mode", *CLEAN]]),
     "offsets": timed(local("2024-03-31 01:50", "Europe/Berlin")),
     "offsets after a spelled date": timed(
         local("2024-03-10 01:50", "America/New_York").strftime("%m/%d/%Y %H:%M:%S %z")
@@ -144,6 +153,42 @@ def test_without_a_time_column(read):
     assert_clean(read(text(CLEAN[NAMES].assign(T=RNG.normal(20, 1, ROWS)), index=True)), None)
     assert_clean(read(text(CLEAN[NAMES]) + "fuel,damper,pressure\n"), None)
     assert_clean(read(text(CLEAN[NAMES], header=False, sep=" "), ["1", "2"], ["3"]), None)
+
+
+def test_a_sample_counter_gives_order_and_gaps_but_no_rate(read):
+    counted = CLEAN[NAMES].rename_axis("sample")
+    assert_clean(read(text(counted[::-1], index=True)), None)
+    assert [len(u) for u in read(text(counted.drop(range(50, 60)), index=True)).u] == [50, 60]
+
+
+def test_without_times_a_row_of_nan_is_a_sample_and_many_empty_rows_a_gap(read, tmp_path):
+    frame = CLEAN[NAMES].drop(40).reindex(range(ROWS))
+    savemat(tmp_path / "log.mat", {name: frame[name].to_numpy() for name in NAMES})
+    for log in (
+        read(text(frame, na_rep="NaN")),
+        read_logs([tmp_path / "log.mat"], NAMES[:2], NAMES[2:]),
+    ):
+        np.testing.assert_array_equal(log.y[0][:, 0], frame.pressure)
+    assert [len(u) for u in read(inserted(",,\n" * 9, 51, text(CLEAN[NAMES]))).u] == [50, 70]
+
+
+def test_a_repeated_hour_that_was_sorted(read):
+    time = pd.date_range("2024-10-26 20:00", periods=ROWS, freq="10min", tz="Europe/Berlin")
+    frame = CLEAN.assign(time=time.tz_localize(None)).sort_values("time", kind="stable")
+    assert_clean(read(text(frame)), 600)
+
+
+def test_a_name_with_a_space_in_a_table_of_spaces(read):
+    content = timed(SECONDS, sep=" ").replace("fuel", "Fuel flow")
+    assert_clean(read(content, ["fuel flow", "damper"]))
+    with pytest.raises(LogError, match="5 names, but the rows have 4 values"):
+        read(content, ["damper"])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-7, 0), (1e5, 0), (1e-3, 1e9)])
+def test_units_and_offsets(read, scale, offset):
+    log = read(text(CLEAN[NAMES] * scale + offset))
+    np.testing.assert_allclose(np.hstack([log.u[0], log.y[0]]), VALUES * scale + offset, rtol=1e-14)
 
 
 def test_workbook_matlab_and_gzip(tmp_path):
@@ -276,6 +321,7 @@ REFUSED = {
     r"row 2 has more values than the header": text(decimal=",").replace('"', ""),
     r"row 9 has too few values": text(changed("fuel", 7, "", CLEAN[NAMES]), sep=" "),
     r"hold different times.*--time": text(CLEAN.assign(other=TIME[0] + 2 * (TIME - TIME[0]))),
+    r"row 2: a quote mark opens": text(CLEAN.assign(remark="ok")).replace("ok", '"', 6),
     r"--encoding": text().encode("utf-16"),
     r"no column 'fuel'. The columns are '1', '2', '3'": text(CLEAN[NAMES], header=False),
 }

@@ -51,7 +51,7 @@ def _prompt_interrupt() -> Iterator[None]:
 
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        sys.unraisablehook = sys.excepthook = lambda *_: None  # it may land in foreign code
+        sys.unraisablehook = lambda _: None  # the exception may land in the compiler's callbacks
         deadline = threading.Timer(1.0, os._exit, [_INTERRUPTED])
         deadline.daemon = True
         deadline.start()

@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -75,19 +76,20 @@ def fit_figure(
     if len(known):
         panels.append(("A held-out stretch", held_out, known[0], known[-1] + 1))
     figure = Figure(figsize=(9, 0.3 + 2.1 * len(panels)))
-    step, unit = time_scale(len(whole[0]), sample_time)
     for i, (title, (measured, simulated), a, b) in enumerate(panels):
         axes = figure.add_subplot(len(panels), 1, i + 1)
         at, low, high = _envelope(simulated[a:b])
-        time = (a + at) * step
+        step, unit = time_scale(b - a, sample_time)
+        time = at * step
         seen = np.column_stack(_envelope(measured[a:b])[1:]).ravel()
-        dots = {"ms": 3 + i, "mew": 0, "zorder": 3, "color": COLOURS["measured"]}
+        dots: dict[str, Any] = {"ms": 3 + i, "mew": 0, "zorder": 3, "color": COLOURS["measured"]}
         axes.plot(time.repeat(2), seen, ".", label="measured", **dots)
         line = np.column_stack([low, high]).ravel()
         axes.plot(time.repeat(2), line, color=colour, lw=0.9, label="simulated")
-        shade = {"color": colour, "alpha": 0.22, "lw": 0}
         label = f"± {band:.3g}, which holds 95% of held-out errors"
-        axes.fill_between(time, low - band, high + band, label=label, **shade)
+        axes.fill_between(
+            time, low - band, high + band, label=label, color=colour, alpha=0.22, lw=0
+        )
         axes.set(xlabel=f"time ({unit})", ylabel=_short(name), xmargin=0.005)
         axes.set_title(title, loc="left")
     labels = figure.axes[0].get_legend_handles_labels()

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from drn.app.outputs import check_outputs, writing
 from drn.app.verdict import scores
@@ -53,14 +52,19 @@ def _as_text(name: str) -> str:
 
 
 def _write(path: Path, table: np.ndarray, log: LogFile) -> None:
-    frame, names = pd.DataFrame(table, copy=False), log.outputs
+    """Write every digit. Joining the rows here is quicker than `DataFrame.to_csv`."""
+    names, labels = log.outputs, None
     if log.stamps is not None and log.stamps.name not in names:
-        formulas = log.stamps.str.match(r"[=@]|[-+](?![\d.,eE+-]+$)")
-        frame.insert(0, "time", log.stamps.mask(formulas, "'" + log.stamps[formulas]).to_numpy())
-        names = [str(log.stamps.name), *names]
+        stamps = log.stamps
+        stamps = stamps.mask(stamps.str.match(r"[=@]|[-+](?![\d.,eE+-]+$)"), "'" + stamps)
+        quoted = stamps.str.contains('[,"\n]')
+        stamps[quoted] = '"' + stamps[quoted].str.replace('"', '""') + '"'
+        names, labels = [str(log.stamps.name), *names], (stamps + ",").tolist()
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(map(_as_text, names))
-        frame.to_csv(file, header=False, index=False, lineterminator="\n")
+        for i, row in enumerate(table):
+            numbers = ",".join(map(repr, row.tolist())).replace("nan", "")
+            file.write((labels[i] + numbers if labels else numbers or '""') + "\n")
 
 
 def _errors(model: Model, log: LogFile, runs: list[np.ndarray], warmup: int) -> list[str]:

@@ -1,23 +1,18 @@
-"""Finding the header, the first row of data and the time column in the top of a file."""
+"""Finding the header and the first row of data in the top of a file."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from drn.records.logs.names import bare, locate, matches, plain, unit_of
+from drn.records.logs.names import locate, matches, plain, unit_of
 from drn.records.logs.numbers import SWITCHES, is_number
 from drn.records.logs.sources import Grid
-from drn.records.logs.stamps import CLOCK, DATE, DAY, UNITS, from_text, typical
+from drn.records.logs.stamps import CLOCK, DATE
 from drn.records.logs.terms import LogError
 
 _STATUSES = {"bad", "nan", "na", "n/a", "#n/a", "null", "nodata", *SWITCHES}
-_TIME_NAME = re.compile(
-    r"(?:t|tout|(?:elapsed|unix|epoch|run|sim|rel|relative)?(?:time|timestamp)|elapsed|epoch|date"
-    rf"|datetime|zeit|temps|tiempo|tijd|时间|(?=sec|min.|hour|milli))[/,-]?({'|'.join(UNITS)})?"
-)
 
 
 class Layout(NamedTuple):
@@ -63,6 +58,12 @@ def find_layout(grids: Sequence[Grid], names: Sequence[str]) -> Layout:
                 hint = "If these look garbled, give the file's --encoding, such as utf-16 or cp1252"
                 raise LogError(f"{error}. ({hint}.)") from None
             raise
+    widest = max(map(_filled, best.grid.head[best.start :]), default=0)
+    if best.grid.label == " " and 0 < widest < len(best.header):
+        raise LogError(
+            f"{best.where} has {len(best.header)} names, but the rows have {widest} values; put "
+            "quotes around each name that contains a space"
+        )
     return best
 
 
@@ -71,7 +72,8 @@ def _filled(row: list[str]) -> int:
     return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
+    """Tell whether a cell holds a number, or a word that stands in place of one."""
     return is_number(cell) or plain(cell) in _STATUSES
 
 
@@ -79,8 +81,7 @@ def _is_data(row: list[str]) -> bool:
     """Tell a row of samples from a row of names or units, among which "1" is a unit."""
     cells = [cell.strip() for cell in row if cell.strip()]
     return set(cells) == {"1"} or any(
-        (_is_value(cell) and cell != "1") or DATE.search(cell) or CLOCK.match(cell)
-        for cell in cells
+        (is_value(cell) and cell != "1") or DATE.search(cell) or CLOCK.match(cell) for cell in cells
     )
 
 
@@ -101,6 +102,8 @@ def _layout(grid: Grid, names: Sequence[str]) -> Layout:
         sum(bool(matches(name, row)) for name in names) if i <= first or _has_words(row) else 0
         for i, row in enumerate(head)
     ]
+    if max(hits) < len(names):  # then a name among the data is a value, such as a tag
+        hits = [0 if count and _is_data(head[i]) else count for i, count in enumerate(hits)]
     if max(hits):  # a title may list the names too; the header is the one that data follow
         found = [i for i, count in enumerate(hits) if count == max(hits)]
         spans = zip(found, found[1:], strict=False)
@@ -140,63 +143,5 @@ def _score(layout: Layout, names: Sequence[str]) -> tuple[int, bool, bool, int]:
     columns = [found[0] for name in names if (found := matches(name, layout.header))]
     cells = [cell for column in columns for cell in layout.sample(column)[:30]]
     width = _usual_width(layout.grid.head[layout.start :])
-    numeric = sum(map(_is_value, cells)) > len(cells) / 2
+    numeric = sum(map(is_value, cells)) > len(cells) / 2
     return len(columns), numeric, width <= len(layout.header), min(width, len(layout.header))
-
-
-def find_time(layout: Layout, name: str | None, used: Sequence[int]) -> list[int]:
-    """Return the time column, a date column and its clock column, or nothing."""
-    kinds = {i: _kind(layout, i) for i in range(len(layout.header)) if i not in used}
-    stamps, dates, clocks, elapsed = (
-        [i for i in kinds if kinds[i] == kind] for kind in ("stamp", "date", "clock", "elapsed")
-    )
-    pair = dates[:1] + clocks[:1]
-    if name is not None:
-        column = locate(name, layout.header, layout.where)
-        return pair if column in pair else [column]
-    if len(stamps) > 1:
-        _check_agreement(layout, stamps)
-    daily = [i for i in dates if len(set(layout.sample(i))) > 0.9 * len(layout.sample(i))]
-    return stamps[:1] or (pair if clocks else elapsed[:1] or daily[:1])
-
-
-def time_unit(layout: Layout, column: int) -> str:
-    """Return the unit that a time column states in its name or under it, or an empty string."""
-    found = _TIME_NAME.fullmatch(bare(layout.header[column]))
-    return plain(layout.units[column]) or (found and found[1]) or ""
-
-
-def _kind(layout: Layout, column: int) -> str | None:
-    cells = layout.sample(column)
-    if len(cells) < max(2, (len(layout.grid.head) - layout.start) / 4):
-        return None
-    cell, varies = typical(cells), len(set(cells)) > 1
-    if (day := DATE.search(cell)) and day.start() < 12:
-        timed = CLOCK.search(cell) or re.search(r"[T ]\d{6}|\d \d\d?\.\d\d\.\d\d$", cell)
-        midnights = all(each.endswith(" 00:00:00") for each in cells[:-1])
-        return "date" if midnights or not timed else "stamp" if varies else None
-    if varies and (CLOCK.fullmatch(cell) or re.match(r"\d+ days?,? \d+:", cell)):
-        return "clock"
-    name = bare(layout.header[column])
-    if _TIME_NAME.fullmatch(name):
-        values = pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").dropna()
-        steps = np.diff(values.to_numpy(float))
-        one_way = max((steps > 0).sum(), (steps < 0).sum())
-        # Under a short name, such as T, only even steps tell a time from a temperature.
-        even = len(steps) and np.isclose(steps, np.median(steps), rtol=0.05, atol=0).mean() > 0.8
-        if one_way and (len(name) > 3 or (even and one_way > 0.8 * len(steps))):
-            return "elapsed"
-    return None
-
-
-def _check_agreement(layout: Layout, columns: list[int]) -> None:
-    """Refuse to guess among several columns of stamps that do not keep step."""
-    samples = [pd.Series(layout.sample(i)[:20]) for i in columns]
-    times = [from_text(cells, "dmy", "", lambda _: None).seconds for cells in samples]
-    # Whole days drop out of the steps, so the order of day and month does not matter here.
-    if len({(np.diff(seconds).round(3) % DAY).tobytes() for seconds in times}) > 1:
-        listed = " and ".join(f"{i + 1} ({layout.header[i]!r})" for i in columns)
-        raise LogError(
-            f"{layout.where}: columns {listed} hold different times; name the one that applies "
-            "to the whole row with --time"
-        )

@@ -116,12 +116,12 @@ def _value(parts: re.Match[str], mark: str) -> float:
     return -size if parts["before"] in ("-", "(") or parts["after"] == "-" else size
 
 
-def sentinels(values: np.ndarray, declared: Sequence[float], is_output: bool) -> np.ndarray:
+def sentinels(values: np.ndarray, declared: Sequence[float]) -> np.ndarray:
     """Mark the values that stand for "no reading".
 
     -9999 and its kin do, unless they lie among whole numbers on both sides. Other usual codes,
-    such as 999 or 65535, do when they lie well outside the rest of the column. In an output, so
-    does any one rare value that lies very far outside it.
+    such as 999 or 65535, do when they lie well outside the rest of the column. So does any one
+    rare value that lies very far outside it.
     """
     found = np.isinf(values) | np.isin(values, declared)
     nines = np.isin(values, _NINES)
@@ -135,7 +135,7 @@ def sentinels(values: np.ndarray, declared: Sequence[float], is_output: bool) ->
         found |= nines & ~(counts & (values > low) & (values < high))
     if high > low or suspect.mean() < 0.05:  # otherwise it is one level of a two-level signal
         found |= suspect & (np.abs(values - (low + high) / 2) > 1.5 * (high - low))
-    inner = rest[(rest > low) & (rest < high)] if is_output else rest[:0]
+    inner = rest[(rest > low) & (rest < high)]
     if len(inner) > 0.9 * len(rest) and np.ptp(inner) > 0:
         found |= np.abs(values - inner.mean()) > 20 * np.ptp(inner)
     return found

@@ -50,7 +50,19 @@ def open_grids(path: Path, names: Sequence[str], reading: Reading) -> list[Grid]
             count += block.count("\n")
     if count > MAX_ROWS + HEAD_ROWS:
         raise LogError(f"more than {MAX_ROWS:,} rows, which is the limit")
-    return [_delimited(path, reading.encoding, lines, separator) for separator in ";\t|, "]
+    grids = [_delimited(path, reading.encoding, lines, separator) for separator in ";\t|,"]
+    return [
+        *grids,
+        _delimited(path, reading.encoding, [_words(line, names) for line in lines], " "),
+    ]
+
+
+def _words(line: str, names: Sequence[str]) -> str:
+    """Ready a line for splitting at spaces: a name stays whole, together with its unit."""
+    for name in names:
+        if " " in name:
+            line = re.sub(re.escape(name), lambda m: m[0].replace(" ", "\u00a0"), line, flags=re.I)
+    return re.sub(r"\s+(?=[(\[]\D)", "\u00a0", line.lstrip("#% ")).replace("\t", " ").strip()
 
 
 def _open_text(path: Path, encoding: str) -> TextIO:
@@ -62,9 +74,6 @@ def _open_text(path: Path, encoding: str) -> TextIO:
 
 
 def _delimited(path: Path, encoding: str, lines: list[str], separator: str) -> Grid:
-    if separator == " ":  # a comment mark is no column, and a unit belongs to the name before it
-        lines = [re.sub(r"\s+(?=[(\[]\D)", "\u00a0", line.lstrip("#% ")) for line in lines]
-        lines = [line.replace("\t", " ").strip() for line in lines]
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     head, ends = [], [0]
     for row in rows:
@@ -85,7 +94,7 @@ def _delimited(path: Path, encoding: str, lines: list[str], separator: str) -> G
                 skipinitialspace=separator != "\t",
                 skip_blank_lines=False,
                 keep_default_na=False,
-                na_values=["", "NaN", "nan"],
+                na_values=["", "NaN", "nan"] if text else [""],  # a row of NaN is a sample
                 low_memory=False,
                 chunksize=max(1000, 1_000_000 // width),
             ):
@@ -146,7 +155,8 @@ def _variables(path: Path, names: Sequence[str]) -> Grid:
         raise LogError(f"the variables differ in length: {listed}")
     kept = [i for i, column in enumerate(columns) if len(column) == lengths[names[0]]]
     cells = pd.DataFrame({position: columns[i] for position, i in enumerate(kept)})
-    return _from_frame(cells, [[header[i] for i in kept]], "", 0)
+    cells[len(kept)] = 0.0  # so that a sample with nothing but NaN is not taken for an empty row
+    return _from_frame(cells, [[*(header[i] for i in kept), ""]], "", 0)
 
 
 def _vectors(contents: dict[str, Any], prefix: str) -> Iterator[tuple[str, np.ndarray]]:

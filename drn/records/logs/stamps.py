@@ -18,7 +18,7 @@ CLOCK = re.compile(
     re.IGNORECASE,
 )
 DATE = re.compile(
-    r"(?<![\d.])(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)(?![\d.]\d)|\b(19|20)\d{6}[T ]\d{4}"
+    r"(?<![\d.])(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)(?![\d.]\d)"
     r"|\d[-/ .]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .,]*\d"
     r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .]+\d\d?[-/ ,]+\d",
     re.IGNORECASE,
@@ -39,10 +39,24 @@ UNITS = {
 
 
 class Times(NamedTuple):
-    """Seconds for each row, NaN where unreadable; `dated` if they count from 1970."""
+    """Seconds for each row, NaN where unreadable; `dated` if they count from 1970.
+
+    A column that only numbers the samples is `counted`: it shows order and gaps, but no rate.
+    """
 
     seconds: np.ndarray
     dated: bool
+    counted: bool = False
+
+
+def respelled(cell: str) -> str:
+    """Rewrite stamps such as 20240301_080000 or 1.3.2024 8.00.00 with the usual separators."""
+    if "日" in cell:
+        cell = re.sub(r"(\d+)年(\d+)月(\d+)日", r"\1-\2-\3 ", cell)
+    if ":" in cell:
+        return cell
+    cell = re.sub(r"^(\d{4})(\d\d)(\d\d)[ T_-](\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6", cell)
+    return re.sub(r"(?<=\d)[ T_](\d\d?)[.-](\d\d)[.-](\d\d)$", r" \1:\2:\3", cell)
 
 
 def from_numbers(values: np.ndarray, unit: str, name: str, note: Note) -> Times:
@@ -53,11 +67,12 @@ def from_numbers(values: np.ndarray, unit: str, name: str, note: Note) -> Times:
     if 1.9e13 < size < 2.2e13:
         digits = pd.Series(values).map("{:.0f}".format)
         return _since_1970(pd.to_datetime(digits, format="%Y%m%d%H%M%S", errors="coerce"))
-    for scale in (1e3, 1e6, 1e9):
+    for scale in (1, 1e3, 1e6, 1e9):
         if 1e9 < size / scale < 4e9:
             return Times(values / scale, False)
     # A step of whole seconds is no short decimal when it is written in days.
-    in_days = 0 < step < 1 and abs(float(f"{step:.2g}") / step - 1) > 1e-3
+    in_days = 0 < step < 0.05 and abs(float(f"{step:.2g}") / step - 1) > 1e-3
+    in_days |= "date" in name.lower()
     for epoch in (25_569, 719_529):  # 1970 in a spreadsheet and in MATLAB
         if in_days and 0 < size - epoch < 40_000:
             note(f"column {name!r} is read as serial dates, in days")
@@ -69,7 +84,7 @@ def from_numbers(values: np.ndarray, unit: str, name: str, note: Note) -> Times:
 def from_text(text: pd.Series, order: str | None, name: str, note: Note) -> Times:
     """Read dates, clock times or both. `text` is indexed by row number."""
     sample = typical(text.array)
-    if re.match(r"\d{4}-?\d\d-?\d\d", sample):
+    if re.match(r"\d{4}-\d\d-\d\d", sample) and respelled(sample) == sample:
         moments = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
         if (moments.notna() | ~text.str.match(r"\d")).all():
             return _since_1970(moments)
@@ -78,8 +93,13 @@ def from_text(text: pd.Series, order: str | None, name: str, note: Note) -> Time
     pieces = [_split(cell) for cell in text.to_numpy(object)]
     clock = np.array([seconds for _, seconds in pieces])
     codes, days = pd.factorize(np.array([day for day, _ in pieces], dtype=object))
-    if not any(DATE.search(day) for day in days[:100]):
-        return Times(_unwrap(clock), False)
+    if not _split(sample)[0]:
+        hours, clock = np.nanmax(clock) <= DAY, _unwrap(clock)
+        if re.fullmatch(r"\d+:\d\d", sample):
+            form = "hours:minutes" if hours else "minutes:seconds"
+            note(f"column {name!r} is read as {form}; --sample-time overrides that")
+            clock /= 1 if hours else 60
+        return Times(clock, False)
     dotted = re.search(r"\b\d\d?\.\d\d?\.\d{4}", sample)
     readings = {
         each: np.array([_day(day, each) for day in days])[codes] * DAY + np.nan_to_num(clock)
@@ -109,7 +129,7 @@ def _since_1970(moments: pd.Series) -> Times:
 
 def _split(cell: str) -> tuple[str, float]:
     """Split a stamp into the text of its date and the seconds since midnight."""
-    cell = re.sub(r"(?<= )(\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", cell) if ":" not in cell else cell
+    cell = respelled(cell)
     found = CLOCK.search(cell)
     if not found:
         return cell, np.nan

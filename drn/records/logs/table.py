@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from drn.records.logs.header import Layout, find_layout, find_time, time_unit
-from drn.records.logs.names import locate, matches
+from drn.records.logs.header import Layout, find_layout, is_value
+from drn.records.logs.names import bare, locate, matches
 from drn.records.logs.numbers import decimal_mark, is_number, read_text, sentinels, split_cells
 from drn.records.logs.sources import open_grids
 from drn.records.logs.stamps import Times, from_numbers, from_text, typical
 from drn.records.logs.terms import LogError, Note, Reading, cite
+from drn.records.logs.timecolumn import COUNTER_NAME, find_time, time_unit
 
 _SUMMARY = re.compile(
     r"(grand )?(totals?|sum|summe|average|avg|mean|median|(min|max)(imum)?|count|std ?(dev)?):?",
@@ -83,7 +84,7 @@ def read_table(
     for name in columns:
         series = pd.Series(np.concatenate(numbers.pop(name)), rows)
         column = read_text(series, pd.concat(texts.pop(name)), decimal, name, note)
-        coded = sentinels(column, reading.missing, name in outputs)
+        coded = sentinels(column, reading.missing)
         if coded.any():
             codes = ", ".join(f"{code:g}" for code in np.unique(column[coded])[:5])
             note(f"column {name!r}: {codes} is no reading; missing in {cite(rows[coded])}")
@@ -106,29 +107,35 @@ def _blocks(
     """Yield the rows that hold samples: no empty rows, repeated headers, comments or totals."""
     width, skipped = len(layout.header), []
     spare = max(_SPARE, *(len(row) - width for row in layout.grid.head))
-    first = used[0]
     for block in layout.grid.body(layout.start, width + spare, decimal or ".", clock):
         filled = block.notna()
-        block, filled = block[filled.any(axis=1)], filled[filled.any(axis=1)]
-        other = pd.Series(False, block.index)
-        if block[first].dtype.kind == "O":
-            other |= block[first].astype(str).str.strip() == layout.header[first].strip()
-        alone = filled.sum(axis=1) == 1
-        for row, cell in block.loc[alone, 0].items():  # blanks, or a remark on a line of its own
-            text = str(cell).strip()
-            other[row] |= not text or (width > 1 and not re.search(r"^[-+.]?\d", text))
-        if block[0].dtype.kind == "O":
-            other |= block[0].astype(str).str.startswith(("# ", "% ", "```"))
-        for row, cells in block.tail(8)[::-1].iterrows():
-            labels = [str(cell).strip() for cell in cells.dropna().iloc[:1]]
-            if not (other[row] or any(map(_SUMMARY.fullmatch, labels))):
-                break
-            other[row] = True
-        skipped += list(block.index[other])
-        _check_widths(layout, block[~other], filled[~other], max(used + clock))
-        yield block[~other]
+        counts = filled.sum(axis=1)
+        other = _other_rows(block, counts == 1, used[0], layout.header)
+        skipped += list(block.index[other | ((counts == 0) & (not clock))])
+        if not (samples := ~other & (counts > 0)).all():
+            block, filled = block[samples], filled[samples]
+        _check_widths(layout, block, filled, max(used + clock))
+        yield block
     if skipped:
-        note(f"{cite(np.array(skipped))} skipped: remarks, repeated headers or totals")
+        note(f"{cite(np.array(skipped))} skipped: empty, remarks, repeated headers or totals")
+
+
+def _other_rows(block: pd.DataFrame, alone: pd.Series, used: int, header: list[str]) -> pd.Series:
+    """Mark repeated headers, remarks and totals. `alone` marks the rows with only one cell."""
+    other = pd.Series(False, block.index)
+    if block[used].dtype.kind == "O":
+        other |= block[used].astype(str).str.strip() == header[used].strip()
+    if block[0].dtype.kind == "O":
+        comments = block[0].astype(str).str.startswith(("# ", "% ", "```"))
+        other |= comments & (comments.mean() < 0.5)
+        for row, cell in block.loc[alone, 0].dropna().items():
+            text = str(cell).strip()
+            other[row] |= not text or not (len(header) == 1 or text[0].isdigit() or is_value(text))
+    for row in {*block.index[:5], *block.index[-12:]}:
+        for column, label in block.loc[row].dropna().iloc[:1].items():
+            if _SUMMARY.fullmatch(str(label).strip()) and (block[column] == label).sum() == 1:
+                other[row] = True
+    return other
 
 
 def _check_widths(layout: Layout, block: pd.DataFrame, filled: pd.DataFrame, last: int) -> None:
@@ -141,6 +148,11 @@ def _check_widths(layout: Layout, block: pd.DataFrame, filled: pd.DataFrame, las
                 f"row {row} has more values than the header has names ({width}); put quotes "
                 "around any value that contains the separator"
             )
+    for _, cells in block.select_dtypes(exclude="number").items():
+        if len(layout.grid.label) == 1 and "\n" in "".join(map(str, cells.to_numpy(object))):
+            whole_row = rf"\n(?:[^\n]*?{re.escape(layout.grid.label)}){{{width - 1}}}"
+            if (swallows := cells.astype(str).str.contains(whole_row)).any():
+                raise LogError(f"row {swallows.idxmax()}: a quote mark opens, and is not closed")
     if layout.grid.label == " ":
         numeric = [i for i in range(width) if all(map(is_number, layout.sample(i)[:1] or [""]))]
         short = block.index[:-1][~filled[max([last, *numeric])].to_numpy()[:-1]]
@@ -178,7 +190,11 @@ def _with_time(
             plain, text = split_cells(given, mark)
             text = text[text.map(is_number).astype(bool)]
             numbers = read_text(pd.Series(plain, given.index), text, mark, name, note)
-            times = from_numbers(numbers, time_unit(layout, column), name, note)
+            unit = time_unit(layout, column)
+            if not unit and COUNTER_NAME.fullmatch(bare(layout.header[column])):
+                times = Times(numbers, dated=False, counted=True)
+            else:
+                times = from_numbers(numbers, unit, name, note)
         else:
             times = from_text(given, reading.dates, name, note)
         seconds = pd.Series(times.seconds, given.index).reindex(stamps.index)
@@ -187,10 +203,10 @@ def _with_time(
         if reading.sample_time is None:
             raise
         return table._replace(stamps=stamps)
-    times = Times(seconds[keep].reset_index(drop=True).interpolate().to_numpy(), times.dated)
+    times = times._replace(seconds=seconds[keep].interpolate().to_numpy())
     if not keep.all():
         table = table._replace(values=table.values[keep], rows=table.rows[keep])
-    return table._replace(times=times, stamps=stamps[keep])
+    return table._replace(times=times, stamps=None if times.counted else stamps[keep])
 
 
 def _timed_rows(

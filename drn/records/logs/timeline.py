@@ -34,15 +34,22 @@ def place(table: Table, reading: Reading, note: Note) -> Timeline:
     if table.times is None or count < 2:
         if reading.sample_time is None:
             note("no time column; the rows are taken as evenly spaced, oldest first")
-        return Timeline(reading.sample_time, order)
+        breaks = np.diff(table.rows, prepend=table.rows[0]) > reading.max_gap + 1
+        if breaks.any():
+            note(f"a new recording starts at {cite(table.rows[breaks])}, after many skipped rows")
+        return Timeline(reading.sample_time, order + (reading.max_gap + 1) * breaks.cumsum())
     seconds = table.times.seconds
-    if np.sign(np.diff(seconds)).sum() < 0:
+    if (np.diff(seconds) < 0).sum() > 2 * (np.diff(seconds) > 0).sum():
         order = order[::-1]
         note("the newest row comes first; the order is reversed")
     if reading.sample_time is not None:
         return Timeline(reading.sample_time, order)
     seconds = seconds[order]
     if table.times.dated:
+        within = _repeated_hour_last(seconds)
+        if (within != np.arange(count)).any():
+            note("the hour that repeats when daylight saving ends is put back in order")
+        order, seconds = order[within], seconds[within]
         seconds = _without_clock_changes(seconds, table.rows[order], note)
     within = _sorted(seconds, order, table, note)
     order, seconds = order[within], seconds[within]
@@ -57,7 +64,27 @@ def place(table: Table, reading: Reading, note: Note) -> Timeline:
         note(f"the time repeats in {cite(rows[strides == 0])}; rows of one time are averaged")
     points = np.zeros(count, int)
     points[order[1:]] = np.where(jumps, reading.max_gap + 2, strides).cumsum()
-    return Timeline(step, points)
+    return Timeline(None if table.times.counted else step, points)
+
+
+def _local(seconds: float, zone: str, fold: int = 0) -> float:
+    """Return the true time of a clock reading in a zone; `fold` 1 takes the later of two."""
+    reading = datetime.fromtimestamp(seconds, UTC)
+    return reading.replace(tzinfo=ZoneInfo(zone), fold=fold).timestamp()
+
+
+def _repeated_hour_last(seconds: np.ndarray) -> np.ndarray:
+    """Order the rows so as to undo a sort that has paired up the two passes of a repeated hour."""
+    order = np.arange(len(seconds))
+    again = np.flatnonzero(np.diff(seconds) == 0) + 1
+    hours = seconds[again] // 3600
+    for hour, count in zip(*np.unique(hours, return_counts=True), strict=True):
+        at = 3600 * hour + 1800
+        if count > 1 and any(_local(at, zone, 1) > _local(at, zone) for zone in _ZONES):
+            rows = np.flatnonzero(seconds // 3600 == hour)
+            if len(rows) == 2 * count == rows[-1] - rows[0] + 1:
+                order[rows] = np.r_[rows[::2], rows[1::2]]
+    return order
 
 
 def _without_clock_changes(seconds: np.ndarray, rows: np.ndarray, note: Note) -> np.ndarray:
@@ -66,10 +93,9 @@ def _without_clock_changes(seconds: np.ndarray, rows: np.ndarray, note: Note) ->
     shifts = np.zeros(len(seconds))
     for i in np.flatnonzero(np.abs(np.abs(steps - step) - 3600) < min(step / 2, 60))[:1000]:
         hour = 3600 * np.sign(steps[i] - step)
-        before, after = (datetime.fromtimestamp(each, UTC) for each in seconds[i : i + 2])
-        for zone in map(ZoneInfo, _ZONES):
-            end = after.replace(tzinfo=zone, fold=1).timestamp()
-            if abs(steps[i] - hour - (end - before.replace(tzinfo=zone).timestamp())) < 1:
+        for zone in _ZONES:
+            passed = _local(seconds[i + 1], zone, 1) - _local(seconds[i], zone)
+            if abs(steps[i] - hour - passed) < 1:
                 shifts[i + 1] = hour
     if shifts.any():
         note(f"the clock changes for daylight saving at {cite(rows[shifts != 0])}; time runs on")
@@ -116,8 +142,14 @@ def _strides(
     error = 2 * steps[single].std() * np.sqrt((~single).sum() + 1) / single.sum()
     step = _rounded(steps[single].mean(), error)
     ratios = np.clip(steps / step, -1, 1e9)
-    if (np.abs(ratios - ratios.round())[ratios < 10] > 0.3).mean() < 0.05:
-        return step, ratios.round().astype(int)
+    strides = ratios.round().astype(int)
+    for i in clashes:  # a late or early stamp leaves a hole beside the clash
+        for hole in (i - 2, i):
+            if 0 <= hole < len(strides) and strides[hole] == 2 and not strides[i - 1]:
+                strides[[hole, i - 1]] = 1
+    off_grid = (np.abs(ratios - ratios.round())[ratios < 10] > 0.3).mean()
+    if off_grid < 0.05 and ratios[(ratios > 0) & (ratios < 0.5)].sum() < 1:
+        return step, strides
     note(f"the rows are unevenly spaced; each is moved to the nearest multiple of {step:g} s")
     return step, np.diff(np.r_[0, ratios].cumsum().round()).astype(int)
 
