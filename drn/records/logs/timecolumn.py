@@ -48,7 +48,7 @@ def _kind(layout: Layout, column: int) -> str | None:
     if len(cells) < max(2, (len(layout.grid.head) - layout.start) / 4):
         return None
     cell, varies = respelled(typical(cells)), len(set(cells)) > 1
-    if (day := DATE.search(cell)) and day.start() < 12 and len(cell) < 60 and "\n" not in cell:
+    if (day := DATE.search(cell)) and day.start() < 12 and len(re.findall(r"\d+", cell)) < 10:
         midnights = all(each.endswith(" 00:00:00") for each in cells[:-1])
         return "date" if midnights or not CLOCK.search(cell) else "stamp" if varies else None
     if not varies:
