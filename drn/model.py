@@ -16,7 +16,7 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.networks.statespace import StateSpace
-from drn.optimisers.driver import Rules, solve
+from drn.networks.statespace_start import likeliest_start
 
 _BLOCK = 8192  # samples simulated at a time, so that the members' outputs stay in the cache
 
@@ -130,7 +130,7 @@ class Model:
         if len(y) > len(v):
             raise ValueError(f"y_init has {len(y)} rows, but u has only {len(v)}")
         noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
-        return [_start_state(member, v[: len(y)], y, noise) for member in self.members]
+        return [likeliest_start(member, v[: len(y)], y, noise) for member in self.members]
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -197,45 +197,3 @@ def named_columns(data: Any, names: tuple[str, ...], what: str) -> Array:
 def _count(numbers: list[int], noun: str) -> str:
     low, high = min(numbers), max(numbers)
     return f"{low}{'' if low == high else f' to {high}'} {noun}{'' if low == high == 1 else 's'}"
-
-
-class _Start(NamedTuple):
-    """The start state as a least-squares problem, with a standard normal prior on each state."""
-
-    network: StateSpace
-    u: Array
-    y: Array
-    noise: Array
-    samples: float = 1.0
-
-    def residuals(self, x: Array) -> Array:
-        errors = (self.network.simulate(self.u, x) - self.y) / self.noise
-        return np.concatenate([errors[np.isfinite(self.y)], x])
-
-    def value(self, x: Array) -> float:
-        return float(np.sum(self.residuals(x) ** 2) / 2)
-
-
-def _start_state(network: StateSpace, u: Array, y: Array, noise: Array) -> Array:
-    """The most probable state at the first sample, given the first few outputs.
-
-    The noise level starts at the held-out error. Over a few samples the model can be much better
-    than that, so the level then follows what the fit leaves unexplained.
-    """
-    n, known = network.states, int(np.isfinite(y).sum())
-    if n == 0 or known == 0:
-        return network.x0
-    settled = network.trajectory(np.repeat(u[:1], 200, axis=0))[-1]
-    guesses = [network.x0, np.zeros(n), settled]
-    for _ in range(3):
-        problem = _Start(network, u, y, noise)
-        runs = [_descend(problem, guess) for guess in guesses]
-        guesses = [min(runs, key=lambda run: run.f).x]
-        unexplained = np.sum(problem.residuals(guesses[0])[:known] ** 2)
-        noise = noise * np.sqrt(min((unexplained + n) / known, 1.0))
-    return guesses[0]
-
-
-def _descend(problem: _Start, guess: Array) -> Any:
-    rules = Rules(iterations=25, patience=2, progress=1e-4)
-    return solve(problem, guess, "marquardt", rules, differences="all", scaled=False, damping=1e-4)

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import Data, join, mean_square
+from drn.design.auto.data import Data, join, mean_square, score
 from drn.design.auto.designer import Design, design
 from drn.design.auto.recordings import checked, saturation
-from drn.design.auto.trial import score
 from drn.design.auto.workers import working
 from drn.model import Candidate, Model, Validation
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.arx import dead_times
-from drn.design.auto.data import FOLDS, Data, blocks, excerpt
+from drn.design.auto.data import FOLDS, Data, blocks, excerpt, score
 from drn.design.auto.linear import search_linear
 from drn.design.auto.nonlinear import pick_team, search_networks, team_errors
 from drn.design.auto.race import Entry, Race, clearly_better
 from drn.design.auto.recipe import Recipe
-from drn.design.auto.trial import Fold, Trial
+from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
 from drn.networks.statespace import StateSpace
@@ -72,11 +73,21 @@ def design(
     # 3. Networks have to beat it clearly.
     if networks and linear.error > 1e-5:
         stage = "networks"
+        race.probe = Probe.of(data, linear.trials[0].network, np.random.default_rng(seed))
         share = 0.85 if crossed else 0.75 if data is everything else 0.55
         ranked = search_networks(race, linear, max(share * work - race.spent, 0.3 * work))
         if ranked:
-            best = pick_team(sorted([*ranked, linear], key=lambda entry: entry.error))
+            best = pick_team(sorted([*ranked, linear], key=lambda entry: entry.merit))
             team = best if clearly_better(team_errors(best), linear.errors) else team
+
+    # A slow state can hold its start value. That alone is no model of the inputs' effect.
+    mean = np.concatenate([fold.mean_errors() for fold in folds])
+    holding = np.concatenate([fold.holding_errors() for fold in folds])
+    if score(team_errors(team)) > 0.85 * score(holding) and score(holding) < 1.2 * score(mean):
+        linear = min(
+            (e for e in race.entries if not e.trials[0].network.states), key=lambda e: e.merit
+        )
+        team = [linear]
 
     # 4. The winners go on to learn from the held-out samples too.
     stage = "final training"
@@ -85,13 +96,13 @@ def design(
     if team == [linear]:
         trials = [min(trials, key=lambda trial: trial.error)]
     each = max(work - race.spent, 0.1 * work) / len(trials)
-    members = workers.map(lambda trial: _refit(trial, data, everything, each, workers), trials)
+    members = workers.map(lambda trial: _refit(trial, race, everything, each), trials)
     return Design(
         list(members),
         team[0].recipe.delays,
         data.rows[np.concatenate([fold.rows for fold in folds])],
         team_errors(team),
-        np.concatenate([fold.mean_errors() for fold in folds]),
+        mean,
         linear.errors,
         [_candidate(entry, team, linear) for entry in race.entries],
     )
@@ -101,19 +112,21 @@ def _cost_per_sample(recipe: Recipe, outputs: int) -> float:
     return recipe.cost(1, outputs) - recipe.cost(0, outputs)
 
 
-def _refit(
-    trial: Trial, searched: Data, everything: Data, work: float, workers: Workers
-) -> StateSpace:
+def _refit(trial: Trial, race: Race, everything: Data, work: float) -> StateSpace:
     """Train on all samples that the work allows, but not far beyond where early stopping ended."""
-    recipe, p = trial.recipe, everything.y.shape[1]
+    recipe, p, searched = trial.recipe, everything.y.shape[1], race.data
     data = excerpt(everything, min(work / 40 / _cost_per_sample(recipe, p), 300_000))
     if len(data.y) <= len(searched.y):
         data = searched
-    final = Trial(recipe, trial.network, trial.starts if data is searched else None, data, None)
+    final = Trial(
+        recipe, trial.network, trial.starts if data is searched else None, data, race.probe
+    )
     iterations = work / recipe.cost(*data.y.shape, len(data.runs))
     if recipe.hidden and trial.done and data is searched:
         iterations = min(iterations, Z["refit"] * (trial.best_iteration + 8))
-    final.train(max(int(iterations), 2) if Z["refit"] or not recipe.hidden else 0, workers.check)
+    final.train(
+        max(int(iterations), 2) if Z["refit"] or not recipe.hidden else 0, race.workers.check
+    )
     return final.finished()
 
 

@@ -25,7 +25,7 @@ def pole_limit(data: Data) -> float:
 
 
 class FreeRunError:
-    """The objective above. `prediction` and `radius` describe the last point evaluated."""
+    """The objective above. `network`, `errors` and `radius` describe the last point evaluated."""
 
     costs = (1.0, 1.0)
 
@@ -59,15 +59,15 @@ class FreeRunError:
         self._at, self._f = x.tobytes(), np.inf
         if not np.isfinite(x).all():
             return self._f
-        self._packed = self._unknowns.packed(x[:count])
-        self._transition = self._packed.onward[: self._stable, : self._stable].T
+        self.network = self._unknowns.packed(x[:count])
+        self._transition = self.network.onward[: self._stable, : self._stable].T
         radii = np.abs(np.linalg.eigvals(self._transition))
         self.radius = radii.max(initial=0.0)
-        self.prediction, self._signals = np.zeros(data.y.shape), []
+        prediction, self._signals = np.zeros(data.y.shape), []
         for run, start in zip(data.runs, x[count:].reshape(len(data.runs), -1), strict=True):
-            self.prediction[run], signals = self._packed.run(data.u[run], start, trace=True)
+            prediction[run], signals = self.network.run(data.u[run], start, trace=True)
             self._signals.append(signals)
-        self.errors = (self.prediction - self._y) * self._known
+        self.errors = (prediction - self._y) * self._known
         if self._censored is not None:  # beyond a saturated sensor, any value is right
             self._excused = self._censored * self.errors > 0
             self.errors[self._excused] = 0.0
@@ -77,6 +77,17 @@ class FreeRunError:
         excess = self._stiffness * np.maximum(radii - self._limit, 0.0)
         self._f = float((misfit + prior) / self.samples + excess @ excess) / 2
         return self._f
+
+    def states(self) -> Array:
+        """The state at each sample of the last point's free run; zero between the runs."""
+        states = np.zeros((len(self._y), len(self.network.hidden) - self._data.u.shape[1] - 1))
+        for run, signals in zip(self._data.runs, self._signals, strict=True):
+            states[run] = signals[:-1, : states.shape[1]]
+        return states
+
+    def noise(self) -> Array:
+        """The RMS of each output's errors in that run."""
+        return np.sqrt((self.errors**2).sum(axis=0) / np.maximum(self._counts, 1) + _FLOOR)
 
     def normal(self, x: Array) -> tuple[float, Array, Array]:
         """f, its gradient and its Gauss-Newton matrix."""
@@ -112,7 +123,7 @@ class FreeRunError:
         first, sums, disturbance = run.start, 0.0, None
         whitener = self._whitener
         whitener = whitener._replace(weights=whitener.weights / np.sqrt(self._squares + _FLOOR))
-        for block in self._unknowns.jacobian(self._packed, signals):
+        for block in self._unknowns.jacobian(self.network, signals):
             here = slice(first, first + len(block))
             if disturbance is None:
                 disturbance = np.zeros(block.shape[1:])

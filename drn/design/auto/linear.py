@@ -1,22 +1,19 @@
 """The search among linear models: dead times, order, integrators, noise colour and direct term."""
 
+from operator import attrgetter
+
 import numpy as np
 
-from drn.design.auto.arx import longest_lag
+from drn.design.auto.arx import longest_lag, radius
 from drn.design.auto.data import mean_square
-from drn.design.auto.race import Entry, Race, clearly_better
+from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
-from drn.design.auto.trial import score
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
 
 
-def merit(entry: Entry) -> float:
-    """The held-out error, with a small price on each state and direct term. Lower is better."""
-    recipe = entry.recipe
-    size = recipe.order / entry.trials[0].network.outputs + 0.3 * recipe.direct
-    return (entry.error + 1e-6) * (1 + 0.005 * size)
+_merit = attrgetter("merit")
 
 
 def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
@@ -29,7 +26,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         new = [recipe for recipe in dict.fromkeys(recipes) if recipe not in tried]
         tried.update({recipe: race.enter(recipe, parent) for recipe in new})
         race.train([tried[recipe] for recipe in new], len(new) * work / 16, _ITERATIONS)
-        return min((tried[recipe] for recipe in recipes), key=merit)
+        return min((tried[recipe] for recipe in recipes), key=_merit)
 
     def best_order(recipe: Recipe, patience: int) -> Entry:
         """Raise the order until it has stopped helping."""
@@ -52,17 +49,23 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         choices += [(*late[:j], 0, *late[j + 1 :]) for j in longest]
         orders = {best.recipe.order, min(best.recipe.order, 2 * p)}
         best = best_of([Recipe(order, delays) for delays in choices for order in sorted(orders)])
-        best = min(best, best_order(best.recipe, 2), key=merit)
-    for entry in sorted(tried.values(), key=merit)[:3]:
-        best = min(best, best_of([entry.recipe._replace(coloured=True)], entry), key=merit)
+        best = min(best, best_order(best.recipe, 2), key=_merit)
+    for entry in sorted(tried.values(), key=_merit)[:3]:
+        best = min(best, best_of([entry.recipe._replace(coloured=True)], entry), key=_merit)
     if best.recipe.order:
         best = best_of([best.recipe, best.recipe._replace(direct=False)])
 
     wandering = _wandering(race)
     if wandering:
         plain = Recipe(0, best.recipe.delays, integrators=wandering)
-        summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=merit)
-        if earns_integrators(race, summing) and clearly_better(summing.errors, best.errors):
+        summing = min(
+            (best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit
+        )
+        # A held-out stretch is too short to tell an integrator from a very slow pole. So a free
+        # pole that ends up that slow speaks for the integrator, and a faster one against it.
+        slowest = np.median([radius(trial.network.A) for trial in best.trials])
+        handicap = 0.8 if slowest > 1 - 4 / race.data.longest else 1.25
+        if handicap * summing.merit < best.merit:
             best = summing
     return best
 
@@ -75,12 +78,3 @@ def _wandering(race: Race) -> tuple[int, ...]:
     change = mean_square(y[lag:] - y[:-lag])
     change = np.where(np.isnan(change), [np.sum(s**2) / max(len(s), 1) for s in steps], change)
     return tuple(np.flatnonzero(change < 0.5).tolist())
-
-
-def earns_integrators(race: Race, entry: Entry) -> bool:
-    """Integrators start from measured values, so they must do better than just holding those."""
-    outputs, zeros = entry.recipe.integrators, np.zeros(race.data.y.shape)
-    if not outputs or entry.error == np.inf:
-        return entry.error < np.inf
-    holding = np.concatenate([fold.errors(zeros, outputs) for fold in race.folds])
-    return score(entry.errors[:, outputs]) < 0.8 * score(holding[:, outputs])

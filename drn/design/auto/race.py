@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import BLOCKS, Data
-from drn.design.auto.recipe import Recipe, widened
-from drn.design.auto.trial import Fold, Trial, score
+from drn.design.auto.data import BLOCKS, Data, score
+from drn.design.auto.recipe import Recipe, deepened, widened
+from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 
 
@@ -31,6 +32,18 @@ class Entry:
     def error(self) -> float:
         """Their score, or infinity if a fold has no stable network."""
         return score(self.errors) if max(t.error for t in self.trials) < np.inf else np.inf
+
+    @property
+    def merit(self) -> float:
+        """The error with a small price on size. Lower is better."""
+        recipe, outputs = self.recipe, self.trials[0].network.outputs
+        size = recipe.order / outputs + 0.3 * recipe.direct + 0.1 * recipe.hidden
+        return (self.error + 1e-6) * (1 + 0.005 * size)
+
+    @property
+    def done(self) -> bool:
+        """Whether training has ended on every fold."""
+        return bool(self.trials) and all(trial.done for trial in self.trials)
 
 
 def clearly_better(challenger: Array, holder: Array) -> bool:
@@ -56,6 +69,7 @@ class Race:
     report: Callable[[float], None]  # told the work spent so far
     entries: list[Entry] = field(default_factory=list)
     spent: float = 0.0
+    probe: Probe | None = None
 
     def enter(self, recipe: Recipe, parent: Entry | None = None) -> Entry:
         """Add a candidate. It costs nothing until it is trained."""
@@ -68,7 +82,7 @@ class Race:
 
     def train(self, entries: Sequence[Entry], work: float, most: int, least: int = 3) -> None:
         """Share out the work equally, within limits on the number of iterations."""
-        going = [e for e in entries if not e.trials or not all(t.done for t in e.trials)]
+        going = [e for e in entries if not e.done]
 
         def stint(job: tuple[Entry, int]) -> tuple[Trial, int]:
             entry, fold = job
@@ -90,5 +104,9 @@ class Race:
         else:
             source = entry.parent.trials[number]
             rng = np.random.default_rng([self.seed, entry.number, number])
-            network, starts = widened(source.network, recipe, rng), source.starts
-        return Trial(recipe, network, starts, fold.training, fold)
+            network, starts = source.network, source.starts
+            if recipe.order > source.recipe.order:
+                network = deepened(network, source.recipe.order, rng)
+                starts = np.insert(starts, source.recipe.order, 0.0, axis=1)
+            network = widened(network, recipe, rng)
+        return Trial(recipe, network, starts, fold, self.probe)

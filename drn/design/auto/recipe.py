@@ -49,15 +49,16 @@ class Recipe(NamedTuple):
         """An upper bound on the number of weights."""
         n = self.order + len(self.integrators)
         signals = self.order + len(self.delays) + 1
-        return self.hidden * signals + (n + outputs) * (signals + self.hidden)
+        fixed = 2 * len(self.integrators)
+        return self.hidden * signals + (n + outputs) * (signals + self.hidden) + fixed
 
     def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
         """The work of one training iteration, in units of about a second on one core."""
         n, size = self.order + len(self.integrators), self.weights(outputs) + self.order + 4
         each = 130 + size * (
-            1 + outputs + 0.1 * (n + 1) * (n + outputs + 2) + 0.03 * outputs * size
+            1 + outputs + 0.1 * (n + 1) * (n + outputs + 2) + 0.022 * outputs * size
         )
-        return 1e-9 * (3e5 + 1e5 * runs + samples * each + 0.05 * (size + n * runs) ** 3)
+        return 1e-9 * (3.5e5 + 1e5 * runs + samples * each + 0.05 * (size + n * runs) ** 3)
 
 
 def with_integrators(network: StateSpace, outputs: tuple[int, ...]) -> StateSpace:
@@ -67,6 +68,20 @@ def with_integrators(network: StateSpace, outputs: tuple[int, ...]) -> StateSpac
     A = np.block([[net.A, np.zeros((net.states, count))], [summed @ net.C, np.eye(count)]])
     B, C = np.vstack([net.B, summed @ net.D]), np.hstack([net.C, summed.T])
     return StateSpace.of(len(A), net.inputs, net.outputs, 0, A=A, B=B, C=C, D=net.D)
+
+
+def deepened(network: StateSpace, at: int, rng: np.random.Generator) -> StateSpace:
+    """Insert a state: a lag of a random mix of the signals. Nothing reads it until trained."""
+    net, pole = network, rng.uniform(0.0, 0.8)
+    grown = {name: np.insert(getattr(net, name), at, 0.0, axis=0) for name in ("K", "bx", "x0")}
+    for name in ("A", "B", "Vx"):
+        old = getattr(net, name)
+        grown[name] = np.insert(old, at, rng.normal(size=old.shape[1]), axis=0)
+    grown["A"][at, at:] = 0.0  # it does not read the integrators
+    for name in ("A", "C", "Wx"):
+        grown[name] = np.insert(grown.get(name, getattr(net, name)), at, 0.0, axis=1)
+    grown["A"][at, at] = pole
+    return replace(net, **grown)
 
 
 def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> StateSpace:

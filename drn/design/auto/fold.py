@@ -1,0 +1,100 @@
+"""Judging a network: on held-out samples, as it would be used, and on inputs it has not seen."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.arx import balanced_arx, longest_lag, truncated
+from drn.design.auto.data import Data, held_out, mean_square
+from drn.design.auto.error import pole_limit
+from drn.design.auto.recipe import Recipe, with_integrators
+from drn.networks.statespace import Packed, StateSpace
+from drn.networks.statespace_start import improved_start
+
+_WINDOW = 20  # measured samples that set the state before a held-out stretch
+
+
+class Fold:
+    """A division of the data into a part to train on and stretches to score on."""
+
+    def __init__(self, data: Data, block: Array, number: int) -> None:
+        held = held_out(block, [number])
+        self.rows, self.training = np.flatnonzero(held), data.without(held)
+        self._y, self._models = data.y[self.rows], dict[tuple, StateSpace]()
+        firsts, measured = data.firsts(), np.isfinite(self.training.y).any(axis=1)
+        keys = block[self.rows] * len(block) + firsts[self.rows]
+        self._stretches = []  # where its window starts, where it starts itself, and its samples
+        for rows in np.split(self.rows, np.flatnonzero(np.diff(keys)) + 1):
+            first = firsts[rows[0]]
+            before = first + np.flatnonzero(measured[first : rows[0]])[-_WINDOW:]
+            self._stretches.append((before.min(initial=rows[0]), rows[0], rows))
+
+    def errors(self, network: Packed, data: Data, states: Array, noise: Array) -> Array:
+        """The errors at the held-out samples, each stretch started as `y_init` would start it.
+
+        A network can thus gain nothing from a state that only counts time, or that a few samples
+        cannot reveal. `data` is the training part with the network's delays, and `states` its
+        training run, about which the start is linearised.
+        """
+        values = []
+        for window, first, rows in self._stretches:
+            u, y = data.u[window:first], data.y[window:first]
+            start, _ = improved_start(network, u, y, noise, states[window])
+            values.append(network.run(data.u[window : rows[-1] + 1], start)[0][rows - window])
+        return np.clip(np.concatenate(values), *data.limits) - self._y
+
+    def mean_errors(self) -> Array:
+        """The held-out errors of the training part's mean."""
+        return _mean(self.training.y) - self._y
+
+    def holding_errors(self) -> Array:
+        """Those of holding the mean of the window before each stretch."""
+        levels = [_mean(self.training.y[window:first]) for window, first, _ in self._stretches]
+        return np.repeat(levels, [len(rows) for *_, rows in self._stretches], axis=0) - self._y
+
+    def linear_start(self, recipe: Recipe) -> StateSpace:
+        """A stable linear network for the recipe, from the training part alone."""
+        key, data = (recipe.delays, recipe.integrators), self.training.late(recipe.delays)
+        if key not in self._models:
+            y, summed = data.y.copy(), list(recipe.integrators)
+            y[1:, summed] -= data.y[:-1, summed]
+            y[np.ix_([run.start for run in data.runs], summed)] = np.nan
+            size = np.sqrt(np.nan_to_num(mean_square(y))) + 1e-9
+            model = balanced_arx(data._replace(y=y / size), longest_lag(self.training))
+            self._models[key] = replace(model, C=size[:, None] * model.C, D=size[:, None] * model.D)
+        network = truncated(self._models[key], recipe.order, pole_limit(data) ** 4)
+        network = replace(network, D=network.D * recipe.direct)
+        return with_integrators(network, recipe.integrators)
+
+
+def _mean(y: Array) -> Array:
+    return np.nansum(y, axis=0) / np.maximum(np.isfinite(y).sum(axis=0), 1)
+
+
+class Probe(NamedTuple):
+    """The recorded input with its pieces shuffled, and the range that a response has to keep to.
+
+    Stable poles and bounded hidden units already bound the output. This makes the bound a useful
+    one: the range of the data and of a linear model's response, and as much again on either side.
+    """
+
+    u: Array
+    middle: Array
+    reach: Array
+
+    @classmethod
+    def of(cls, data: Data, linear: StateSpace, rng: np.random.Generator) -> "Probe":
+        """A probe twice as long as the data, up to a limit."""
+        pieces = np.array_split(data.u, 16)
+        order = np.r_[rng.permutation(16), rng.permutation(16)]
+        u = np.concatenate([pieces[i] for i in order])[:20_000]
+        seen = np.vstack([data.y, linear.simulate(u, np.zeros(linear.states))])
+        low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
+        return cls(u, (low + high) / 2, 1.5 * (high - low))
+
+    def passes(self, network: Packed, states: int) -> bool:
+        """Whether the network stays in range."""
+        y = network.run(self.u, np.zeros(states))[0]
+        return bool((np.abs(y - self.middle) <= self.reach).all())

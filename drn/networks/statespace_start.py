@@ -1,0 +1,66 @@
+"""The most probable start state of a state-space network, given its first few outputs.
+
+The prior on the state is standard normal, which suits states of about unit size. The noise level
+is at most the one given. Over a few samples a model can do much better than it does in a long
+run, so the level then follows what the fit leaves unexplained.
+"""
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.networks.statespace import Packed, StateSpace
+
+_NUDGE = 1e-6
+_LEVELS = 0.25 ** np.arange(14)  # noise variances to consider, relative to the given one
+
+
+def _misfit(network: Packed, u: Array, y: Array, noise: Array, x: Array) -> Array:
+    return ((network.run(u, x)[0] - y) / noise)[np.isfinite(y)]
+
+
+def improved_start(
+    network: Packed, u: Array, y: Array, noise: Array, x: Array
+) -> tuple[Array, float]:
+    """One Gauss-Newton step from x, and the relative noise variance that it assumes.
+
+    The step is exact for a linear network. The variance is the one of highest marginal likelihood.
+    """
+    r = _misfit(network, u, y, noise, x)
+    nudged = np.array([_misfit(network, u, y, noise, x + d) for d in _NUDGE * np.eye(len(x))])
+    if not nudged.size or not np.isfinite(nudged).all():
+        return x, 1.0
+    jacobian = (nudged - r).T / _NUDGE
+    left, gains, right = np.linalg.svd(jacobian, full_matrices=False)
+    target = jacobian @ x - r
+    seen = left.T @ target
+    rest, spare = np.sum((target - left @ seen) ** 2), len(r) - len(gains)
+    spreads = gains**2 + _LEVELS[:, None]
+    costs = (seen**2 / spreads + np.log(spreads)).sum(axis=1)
+    costs += rest / _LEVELS + (spare - 2) * np.log(_LEVELS)  # 2: when in doubt, assume more noise
+    best = int(np.argmin(costs))
+    return right.T @ (gains * seen / spreads[best]), float(_LEVELS[best])
+
+
+def likeliest_start(network: StateSpace, u: Array, y: Array, noise: Array) -> Array:
+    """Descend from the default start, from zero and from a settled state, and take the best end."""
+    if network.states == 0 or not np.isfinite(y).any():
+        return network.x0
+
+    def cost(x: Array, level: float) -> float:
+        return np.sum(_misfit(network.packed, u, y, noise, x) ** 2) / level + x @ x
+
+    def descend(x: Array) -> tuple[Array, float]:
+        for _ in range(20):
+            aim, level = improved_start(network.packed, u, y, noise, x)
+            trials = (x + (aim - x) / 2**halvings for halvings in range(8))
+            enough = cost(x, level) - 1e-3
+            better = next((trial for trial in trials if cost(trial, level) < enough), None)
+            if better is None:
+                break
+            x = better
+        return x, level
+
+    settled = network.trajectory(np.repeat(u[:1], 200, axis=0))[-1]
+    ends = [descend(x) for x in (network.x0, np.zeros(network.states), settled)]
+    level = min(level for _, level in ends)
+    return min((x for x, _ in ends), key=lambda x: cost(x, level))
