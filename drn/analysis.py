@@ -105,12 +105,14 @@ class Step(NamedTuple):
         gain: The final change for each unit of the step; None if the output does not settle.
         dead_time: Where the tangent at 5% of the largest change meets zero.
         settling_time: When the output last enters a band of 2% around its final change.
+        drifts: Whether the output, having settled, creeps on. The response then ends before that.
     """
 
     response: Array
     gain: float | None
     dead_time: float | None
     settling_time: int | None
+    drifts: bool = False
 
 
 def step_responses(
@@ -121,30 +123,38 @@ def step_responses(
     An output that is still moving after `longest` samples counts as not settling.
     """
     model, u = at_rest(model, u)
-    samples = 64 + 2 * model.delays[channel]
+    samples = shortest = 64 + 2 * model.delays[channel]
     while True:
         held = np.tile(u, (samples + 1, 1))
         stepped = held.copy()
         stepped[1:, channel] += size
         change = (model.simulate(stepped) - model.simulate(held))[1:]
-        motion = np.ptp(change[samples * 3 // 4 :], axis=0) / (np.abs(change).max(axis=0) + 1e-300)
-        if (motion < 1e-5).all() or samples >= longest:
-            return [_step(r, size, m < 0.01) for r, m in zip(change.T, motion, strict=True)]
+        if max(map(_motion, change.T)) < 1e-5 or samples >= longest:
+            return [_step(response, size, shortest) for response in change.T]
         samples = min(2 * samples, longest)
 
 
-def _step(response: Array, size: float, settles: bool) -> Step:
+def _motion(response: Array) -> float:
+    """Return the movement in the last quarter of a response, as a share of its peak."""
+    return np.ptp(response[len(response) * 3 // 4 :]) / (np.abs(response).max() + 1e-300)
+
+
+def _step(response: Array, size: float, shortest: int) -> Step:
+    # An integrator elsewhere in the model leaks into every output, so look for an early plateau.
+    ends = [len(response), *(shortest * 2**i for i in range(10))]
+    end = next((n for n in ends if response[:n].any() and _motion(response[:n]) < 0.01), None)
+    drifts, response = end not in (None, len(response)), response[:end]
     peak, final = np.abs(response).max(), response[-1]
     if not 0 < peak < np.inf:
         return Step(response, 0.0 if peak == 0 else None, None, None)
     rise = np.abs(np.r_[0.0, response])
     k = int(np.argmax(rise[1:] > 0.05 * peak))
     dead_time = max(k - float(rise[k + 1] / (rise[k + 1] - rise[k])), 0.0)
-    if not settles:
+    if end is None:
         return Step(response, None, dead_time, None)
     outside = np.abs(response - final) > 0.02 * max(abs(final), 0.1 * peak)
     settling_time = int(np.flatnonzero(outside).max(initial=-1)) + 1
-    return Step(response, float(final / size), dead_time, settling_time)
+    return Step(response, float(final / size), dead_time, settling_time, drifts)
 
 
 class Correlation(NamedTuple):

@@ -43,7 +43,13 @@ def test_step_response_of_a_first_order_lag_with_dead_time(constant):
 def test_an_integrator_has_no_gain_and_an_idle_input_no_dead_time():
     (ramp,) = step_responses(lag(1.0, delays=(4,)), 0, 1.0, longest=500)
     assert (ramp.gain, ramp.dead_time, ramp.settling_time) == (None, 4, None)
-    assert step_responses(lag(0.5, 0.0), 0, 1.0)[0][1:] == (0.0, None, None)
+    assert step_responses(lag(0.5, 0.0), 0, 1.0)[0][1:] == (0.0, None, None, False)
+
+
+def test_a_slight_drift_does_not_hide_the_gain():
+    net = StateSpace.of(2, 1, 1, 0, A=np.diag([0.8, 1]), B=[[0.4], [2e-4]], C=[[1.0, 1.0]])
+    (step,) = step_responses(model_of(net), 0, 1.0, longest=5000)
+    assert step.drifts and step.gain == pytest.approx(2, rel=0.01)
 
 
 def test_residual_tests_tell_noise_from_disturbance_from_missed_dynamics():

@@ -37,9 +37,10 @@ def simulate_log(
         )
     if not log.u:
         raise LogError(f"{log_path}: no row has all the inputs; --max-gap bridges longer gaps")
-    runs = [model.simulate(log.u[0], log.y[0][:warmup]), *map(model.simulate, log.u[1:])]
-    # Place -1, for a sample without inputs, picks the empty row at the end.
-    table = np.vstack([*runs, np.full(len(model.outputs), np.nan)])[log.places]
+    simulated = model.simulate(np.vstack(log.u), log.y[0][:warmup])
+    runs = np.split(simulated, np.cumsum([len(u) for u in log.u[:-1]], dtype=int))
+    table = simulated[log.places]
+    table[log.places < 0] = np.nan
     with writing(out), replacing(out) as draft:
         _write(draft, table, log)
     results = [f"Wrote {len(table):,} rows to {out}", *_errors(model, log, runs, warmup)]
@@ -77,7 +78,7 @@ def _errors(model: Model, log: LogFile, runs: list[np.ndarray], warmup: int) -> 
                 f"(held-out RMSE when fitted: {score.rmse:.4g})"
             )
         else:
-            lines.append(f"{score.output}: not scored, as no measurement follows the warm-up")
+            lines.append(f"{score.output}: not scored, as the log has no value after the warm-up")
     return lines
 
 
@@ -92,7 +93,7 @@ def _warnings(model: Model, log: LogFile, runs: list[np.ndarray]) -> list[str]:
                 f"samples; here it runs from {values.min():g} to {values.max():g}"
             )
     if len(runs) > 1:
-        found.append("after each split the model starts again from its default state")
+        found.append("the state is carried across each split, and may be off for a while after it")
     if empty := np.count_nonzero(log.places < 0):
         found.append(f"{empty:,} rows lie in long gaps of the inputs and are left empty")
     if not all(np.isfinite(run).all() for run in runs):
