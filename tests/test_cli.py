@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -145,6 +146,19 @@ def test_simulate_needs_only_the_inputs(simulate):
     out, said = simulate(plant_log()[["damper", "fuel"]])
     assert list(out) == ["pressure", "level"] and "warning" not in said
     np.testing.assert_allclose(out, MODEL.simulate(INPUTS), rtol=1e-14)
+
+
+def test_a_dead_sensor_does_not_stop_the_simulation(simulate):
+    out, said = simulate(plant_log().assign(level="Bad"))
+    assert out.level.notna().all() and "level: not scored" in said and "pressure: RMSE" in said
+
+
+def test_reproduce_passes_further_arguments_on(run, monkeypatch):
+    calls = []
+    module = SimpleNamespace(reproduce=lambda *given: calls.append(given) or 3)
+    monkeypatch.setitem(sys.modules, "drn.app.reproduce", module)
+    assert run("reproduce", "study", "-n", "--quick", "--cores", "1", "measured")[0] == 3
+    assert calls == [(Path("study"), True, ["-n", "--cores", "1", "measured"])]
 
 
 def test_only_the_first_outputs_set_the_state(simulate):

@@ -48,8 +48,8 @@ def verdict(model: Model) -> tuple[Grade, str]:
         return "" if whole else " for " + ", ".join(score.output for score in group)
 
     def error(group: list[Score]) -> str:
-        bound = "at most " if len(group) > 1 else ""
-        worst = 100 * max(score.share for score in group)
+        worst = max(0.01, *(100 * score.share for score in group))
+        bound = "at most " if len(group) > 1 or worst == 0.01 else ""
         return f"on held-out data its error is {bound}{worst:.2g}% of the mean's."
 
     sentences = []

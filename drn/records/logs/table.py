@@ -83,7 +83,13 @@ def read_table(
     values = np.full((len(rows), len(names)), np.nan, order="F")
     for name in columns:
         series = pd.Series(np.concatenate(numbers.pop(name)), rows)
-        column = read_text(series, pd.concat(texts.pop(name)), decimal, name, note)
+        try:
+            column = read_text(series, pd.concat(texts.pop(name)), decimal, name, note)
+        except LogError as error:
+            if name in needed:
+                raise
+            note(f"{error}; the column is left out")
+            continue
         coded = sentinels(column, reading.missing)
         if coded.any():
             codes = ", ".join(f"{code:g}" for code in np.unique(column[coded])[:5])
