@@ -71,8 +71,10 @@ class Model:
         if any(member.hidden for member in self.members):
             kind = "network" if len(self.members) == 1 else f"mean of {len(self.members)} networks"
             parts = [f"{kind} with {states} and {hidden}"]
-        else:
+        elif len(self.members) == 1:
             parts = [f"linear model with {states}"]
+        else:
+            parts = [f"mean of {len(self.members)} linear models with {states}"]
         late = zip(self.inputs, self.delays, strict=True)
         parts += [f"{name} delayed by {_count([delay], 'sample')}" for name, delay in late if delay]
         return ", ".join([*parts, _count([self.weights], "weight")])

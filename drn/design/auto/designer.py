@@ -9,10 +9,11 @@ from drn.compiled import Array
 from drn.design.auto.arx import dead_times
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt, score
 from drn.design.auto.linear import search_linear
-from drn.design.auto.nonlinear import pick_team, search_networks, team_errors
-from drn.design.auto.race import Entry, Race, clearly_better
+from drn.design.auto.nonlinear import search_networks
+from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.team import clearly_better, members, pick_team, team_errors
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
@@ -68,37 +69,40 @@ def design(
 
     # 2. The best linear model is the baseline, and the root of every network.
     linear = search_linear(race, onsets, 0.2 * work)
-    team = [linear]
+    peers = [e for e in race.entries if e.recipe.integrators == linear.recipe.integrators]
+    team = pick_team(peers) if networks else [linear]
 
     # 3. Networks have to beat it clearly.
     if networks and linear.error > 1e-5:
         stage = "networks"
-        race.probe = Probe.of(data, linear.trials[0].network, np.random.default_rng(seed))
+        race.probe = Probe.of(data, linear.networks()[0], np.random.default_rng(seed))
         share = 0.85 if crossed else 0.75 if data is everything else 0.55
         ranked = search_networks(race, linear, max(share * work - race.spent, 0.3 * work))
-        if ranked:
-            best = pick_team(sorted([*ranked, linear], key=lambda entry: entry.merit))
-            team = best if clearly_better(team_errors(best), linear.errors) else team
+        mixed = pick_team(ranked + peers)
+        team = mixed if clearly_better(team_errors(mixed), team_errors(team)) else team
 
     # A slow state can hold its start value. That alone is no model of the inputs' effect.
     mean = np.concatenate([fold.mean_errors() for fold in folds])
     holding = np.concatenate([fold.holding_errors() for fold in folds])
     if score(team_errors(team)) > 0.85 * score(holding) and score(holding) < 1.2 * score(mean):
         linear = min(
-            (e for e in race.entries if not e.trials[0].network.states), key=lambda e: e.merit
+            (
+                e
+                for e in race.entries
+                if e.recipe.order == 0 and not e.recipe.integrators and not e.recipe.hidden
+            ),
+            key=lambda e: e.merit,
         )
         team = [linear]
 
     # 4. The winners go on to learn from the held-out samples too.
     stage = "final training"
     race.report(race.spent)
-    trials = [trial for entry in team for trial in entry.trials]
-    if team == [linear]:
-        trials = [min(trials, key=lambda trial: trial.error)]
-    each = max(work - race.spent, 0.1 * work) / len(trials)
-    members = workers.map(lambda trial: _refit(trial, race, everything, each), trials)
+    jobs = members(team)
+    each = max(work - race.spent, 0.1 * work) / len(jobs)
+    final = workers.map(lambda job: _refit(*job, race, everything, each), jobs)
     return Design(
-        list(members),
+        list(final),
         team[0].recipe.delays,
         data.rows[np.concatenate([fold.rows for fold in folds])],
         team_errors(team),
@@ -112,22 +116,18 @@ def _cost_per_sample(recipe: Recipe, outputs: int) -> float:
     return recipe.cost(1, outputs) - recipe.cost(0, outputs)
 
 
-def _refit(trial: Trial, race: Race, everything: Data, work: float) -> StateSpace:
+def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -> StateSpace:
     """Train on all samples that the work allows, but not far beyond where early stopping ended."""
-    recipe, p, searched = trial.recipe, everything.y.shape[1], race.data
-    data = excerpt(everything, min(work / 40 / _cost_per_sample(recipe, p), 300_000))
-    if len(data.y) <= len(searched.y):
-        data = searched
-    final = Trial(
-        recipe, trial.network, trial.starts if data is searched else None, data, race.probe
-    )
+    recipe, (network, starts) = entry.recipe, entry.trials[fold].result(entry.stop)
+    per_sample = _cost_per_sample(recipe, network.outputs)
+    data = excerpt(everything, min(work / 40 / per_sample, 300_000))
+    data = data if len(data.y) > len(race.data.y) else race.data
+    final = Trial(recipe, network, starts if data is race.data else None, data, race.probe)
     iterations = work / recipe.cost(*data.y.shape, len(data.runs))
-    if recipe.hidden and trial.done and data is searched:
-        iterations = min(iterations, Z["refit"] * (trial.best_iteration + 8))
-    final.train(
-        max(int(iterations), 2) if Z["refit"] or not recipe.hidden else 0, race.workers.check
-    )
-    return final.finished()
+    if recipe.hidden and entry.done and data is race.data:
+        iterations = min(iterations, Z["refit"] * (entry.stop + 8))
+    final.train(max(int(iterations), 2), race.workers.check)
+    return final.result()[0] if final.checkpoints else network
 
 
 def _candidate(entry: Entry, team: list[Entry], linear: Entry) -> Candidate:

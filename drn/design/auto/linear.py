@@ -51,7 +51,8 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         best = best_of([Recipe(order, delays) for delays in choices for order in sorted(orders)])
         best = min(best, best_order(best.recipe, 2), key=_merit)
     for entry in sorted(tried.values(), key=_merit)[:3]:
-        best = min(best, best_of([entry.recipe._replace(coloured=True)], entry), key=_merit)
+        if entry.error < np.inf:
+            best = min(best, best_of([entry.recipe._replace(coloured=True)], entry), key=_merit)
     if best.recipe.order:
         best = best_of([best.recipe, best.recipe._replace(direct=False)])
 
@@ -63,8 +64,10 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         )
         # A held-out stretch is too short to tell an integrator from a very slow pole. So a free
         # pole that ends up that slow speaks for the integrator, and a faster one against it.
-        slowest = np.median([radius(trial.network.A) for trial in best.trials])
-        handicap = 0.8 if slowest > 1 - 4 / race.data.longest else 1.25
+        slowest = np.median([radius(network.A) for network in best.networks()])
+        # Drift draws a pole there too, but then much of the output stays unexplained.
+        integrating = slowest > 1 - 4 / race.data.longest and summing.error < 0.25
+        handicap = 0.8 if integrating else 1.25
         if handicap * summing.merit < best.merit:
             best = summing
     return best

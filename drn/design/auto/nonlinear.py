@@ -5,12 +5,10 @@ from itertools import count
 
 import numpy as np
 
-from drn.compiled import Array
-from drn.design.auto.data import score
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import PLACES, Recipe
+from drn.design.auto.team import MOST_WEIGHTS
 
-MOST_WEIGHTS = 2999
 Y = dict(
     rounds=6,
     first=24,
@@ -40,7 +38,7 @@ def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
         offers = [*changes, *(next(fresh) for _ in range(32 if number == 0 else 4))]
         for i, (recipe, parent) in enumerate(offers):
             price = Y["first"] * race.cost(recipe)
-            size = recipe.weights(race.data.y.shape[1]) * len(race.folds)
+            size = recipe.weights(race.data.y.shape[1])
             urgent = (not field or i == 0 and number < rounds - 2) and price <= 3 * share
             if recipe not in known and size <= MOST_WEIGHTS and (price <= room or urgent):
                 field.append(race.enter(recipe, parent))
@@ -96,26 +94,3 @@ def _variations(recipe: Recipe) -> list[Recipe]:
         recipe._replace(coloured=not recipe.coloured),
         recipe._replace(decay=recipe.decay / 10),
     ]
-
-
-def team_errors(team: list[Entry]) -> Array:
-    """The held-out errors of the entries' mean."""
-    return np.mean([entry.errors for entry in team], axis=0)
-
-
-def pick_team(ranked: list[Entry]) -> list[Entry]:
-    """The best entry, and then whichever others lower the held-out error of the mean."""
-    team = ranked[:1]
-    alike = [entry for entry in ranked if entry.recipe.delays == team[0].recipe.delays]
-    while len(team) < Y["team"]:
-        room = MOST_WEIGHTS - sum(map(_weights, team))
-        teams = [[*team, e] for e in alike if e not in team and _weights(e) <= room]
-        best = min(teams, key=lambda each: score(team_errors(each)), default=team)
-        if best is team or score(team_errors(best)) > Y["gain"] * score(team_errors(team)):
-            break
-        team = best
-    return team
-
-
-def _weights(entry: Entry) -> int:
-    return len(entry.trials) * entry.recipe.weights(entry.trials[0].network.outputs)

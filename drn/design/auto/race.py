@@ -6,56 +6,56 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import BLOCKS, Data, score
+from drn.design.auto.data import Data, score
 from drn.design.auto.recipe import Recipe, deepened, widened
 from drn.design.auto.fold import Fold, Probe
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
+from drn.networks.statespace import StateSpace
+
+
+_PATIENCE = 24  # iterations without a lower held-out error, at least
 
 
 @dataclass(eq=False)
 class Entry:
-    """A recipe, with one trial for each fold. It starts from its parent's networks, if it has one."""
+    """A recipe, with a trial on each fold. It starts from its parent's networks, if it has one."""
 
     recipe: Recipe
     number: int
     parent: "Entry | None" = None
     trials: list[Trial] = field(default_factory=list)
+    stop: float = np.inf  # the iteration at which the trials count
+    errors: Array = field(default_factory=lambda: np.empty(0))  # held out, fold after fold
+    error: float = np.inf  # their score; infinite while a fold has no stable network
+    merit: float = np.inf  # the same with a small price on size
+    done: bool = False
     fate: str = ""
 
-    @property
-    def errors(self) -> Array:
-        """The held-out errors, fold after fold."""
-        return np.concatenate([trial.errors for trial in self.trials])
+    def review(self) -> None:
+        """Stop hidden units early, at one iteration for all folds.
 
-    @property
-    def error(self) -> float:
-        """Their score, or infinity if a fold has no stable network."""
-        return score(self.errors) if max(t.error for t in self.trials) < np.inf else np.inf
+        Letting each fold pick its own would fit the held-out samples, and hide that it does.
+        """
+        reached, recipe = max(trial.iterations for trial in self.trials), self.recipe
+        self.done = all(trial.converged for trial in self.trials)
+        if not all(trial.checkpoints for trial in self.trials):
+            self.done = True
+            return
+        stops = sorted({point.iteration for trial in self.trials for point in trial.checkpoints})
+        self.stop = min(stops[0 if recipe.hidden else -1 :], key=lambda i: score(self._errors(i)))
+        self.errors = self._errors(self.stop)
+        self.error = score(self.errors)
+        size = recipe.order / self.errors.shape[1] + 0.3 * recipe.direct + 0.1 * recipe.hidden
+        self.merit = (self.error + 1e-6) * (1 + 0.005 * size)
+        self.done |= reached - self.stop > max(_PATIENCE, self.stop / 2)
 
-    @property
-    def merit(self) -> float:
-        """The error with a small price on size. Lower is better."""
-        recipe, outputs = self.recipe, self.trials[0].network.outputs
-        size = recipe.order / outputs + 0.3 * recipe.direct + 0.1 * recipe.hidden
-        return (self.error + 1e-6) * (1 + 0.005 * size)
+    def _errors(self, iteration: float) -> Array:
+        return np.concatenate([trial.at(iteration).errors for trial in self.trials])
 
-    @property
-    def done(self) -> bool:
-        """Whether training has ended on every fold."""
-        return bool(self.trials) and all(trial.done for trial in self.trials)
-
-
-def clearly_better(challenger: Array, holder: Array) -> bool:
-    """Whether held-out errors are lower by 1% and a standard error, or else by a quarter.
-
-    The standard error comes from long stretches, since neighbouring errors are not independent.
-    """
-    ratio = score(challenger) / max(score(holder), 1e-5)
-    parts = np.array_split(np.arange(len(holder)), min(BLOCKS, len(holder)))
-    gains = np.array([score(holder[part]) - score(challenger[part]) for part in parts])
-    significant = gains.mean() > gains.std() / np.sqrt(max(len(gains) - 1, 1))
-    return score(holder) > 1e-5 and bool(ratio < 0.75 or (ratio < 0.99 and significant))
+    def networks(self) -> list[StateSpace]:
+        """One for each fold."""
+        return [trial.result(self.stop)[0] for trial in self.trials]
 
 
 @dataclass
@@ -88,12 +88,13 @@ class Race:
             entry, fold = job
             trial = entry.trials[fold] if entry.trials else self._begin(entry, fold)
             iterations = int(np.clip(work / len(going) / self.cost(entry.recipe), least, most))
-            return trial, 0 if trial.done else 2 + trial.train(iterations, self.workers.check)
+            return trial, 0 if trial.converged else 2 + trial.train(iterations, self.workers.check)
 
         folds = range(len(self.folds))
         results = self.workers.map(stint, [(entry, fold) for entry in going for fold in folds])
         for entry in going:
             entry.trials, counts = map(list, zip(*(next(results) for _ in folds), strict=True))
+            entry.review()
             self.spent += self.cost(entry.recipe) * sum(counts) / len(counts)
             self.report(self.spent)
 
@@ -102,9 +103,9 @@ class Race:
         if entry.parent is None:
             network, starts = fold.linear_start(recipe), None
         else:
-            source = entry.parent.trials[number]
+            source = entry.parent
             rng = np.random.default_rng([self.seed, entry.number, number])
-            network, starts = source.network, source.starts
+            network, starts = source.trials[number].result(source.stop)
             if recipe.order > source.recipe.order:
                 network = deepened(network, source.recipe.order, rng)
                 starts = np.insert(starts, source.recipe.order, 0.0, axis=1)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import Data, score
+from drn.design.auto.data import Data
 from drn.design.auto.error import FreeRunError
 from drn.design.auto.fold import Fold, Probe
 from drn.design.auto.noise import WHITE, likeliest_colours
@@ -16,17 +17,21 @@ from drn.networks.statespace_jacobian import Unknowns
 from drn.optimisers.driver import Rules, solve
 from drn.optimisers.objective import Point, Stop
 
-_EVERY = 3  # iterations between two looks at the held-out error
 _START_PRECISION = 0.3
-X = dict(early=True, damp=1e-3, stall=1e-4, pat=21, probe=True)
+_STALL = 1e-4  # training ends once an iteration lowers the error by less than about this share
+X = dict(damp=1e-3)
+
+
+class Checkpoint(NamedTuple):
+    """An iterate that is stable and passes the probe, with its held-out errors."""
+
+    iteration: int
+    x: Array
+    errors: Array
 
 
 class Trial:
-    """A network and its start states. `train` improves them in stints.
-
-    `network`, `starts` and `errors` belong to an iterate that is stable and passes the probe. For
-    hidden units on a fold it is the one with the lowest held-out error, and otherwise the last.
-    """
+    """A network and a start state for each run, trained in stints."""
 
     def __init__(
         self,
@@ -36,20 +41,18 @@ class Trial:
         part: Data | Fold,
         probe: Probe | None,
     ) -> None:
-        self.recipe, self._probe = recipe, probe if recipe.hidden and X["probe"] else None
+        self.recipe, self._probe = recipe, probe if recipe.hidden else None
         self._fold = part if isinstance(part, Fold) else None
         self._data = (part.training if isinstance(part, Fold) else part).late(recipe.delays)
         self._colours = np.array([WHITE] * network.outputs)
-        self.iterations = self.best_iteration = 0
-        self.error, self.errors, self.done = np.inf, np.empty(0), False
+        self.iterations, self.converged, self.checkpoints = 0, False, list[Checkpoint]()
         if starts is None:
             starts = self._first_starts(network)
-        self.network, self.starts, steps = standardised(network, starts, self._data, recipe.order)
-        sizes = weight_sizes(self.network, recipe, steps, self._data)
-        self._unknowns = Unknowns(self.network, sizes)
-        self._x = np.r_[self._unknowns.vector(self.network), self.starts.ravel()]
+        network, starts, steps = standardised(network, starts, self._data, recipe.order)
+        self._unknowns = Unknowns(network, weight_sizes(network, recipe, steps, self._data))
+        self._x = np.r_[self._unknowns.vector(network), starts.ravel()]
         # The prior draws the hidden units towards zero, and the linear path towards its start.
-        linear = {name: getattr(self.network, name) for name in ("A", "B", "C", "D", "bx", "by")}
+        linear = {name: getattr(network, name) for name in ("A", "B", "C", "D", "bx", "by")}
         centre = self._unknowns.vector(_blank(network, **linear))
         precision = np.repeat([recipe.decay, _START_PRECISION], [len(centre), starts.size])
         self._prior = (np.r_[centre, np.zeros(starts.size)], precision)
@@ -81,45 +84,40 @@ class Trial:
             self.iterations += 1
             values.append(problem.value(point.x))
             stable = point.x if problem.radius < 1 else stable
-            if hidden and self.iterations % _EVERY == 0:
-                self._consider(problem, point.x)
-            stalled = len(values) > span + 3 and values[-span - 1] - point.f < span * X["stall"]
-            waited = self.iterations - self.best_iteration if hidden else 0
-            return stalled or waited > max(X["pat"], self.best_iteration // 2)
+            if hidden and self.iterations % (4 if self.iterations < 24 else 12) == 0:
+                self._keep(problem, point.x)
+            return len(values) > span + 3 and values[-span - 1] - point.f < span * _STALL
 
-        if hidden and before == 0:
-            self._consider(problem, self._x)
-        fresh = hidden and before == 0 and self._fold is not None
-        damping = X["damp"] if fresh else 1e-6
+        # New hidden units need short first steps. Trained weights can go on with long ones.
+        damping = X["damp"] if hidden and before == 0 and self._fold is not None else 1e-6
         rules = Rules(iterations)
         result = solve(
             problem, self._x, "marquardt", rules, callback=watch, scaled=False, damping=damping
         )
-        self._x, self.done = result.x, result.stop != Stop.ITERATIONS
-        if not hidden or self.iterations % _EVERY:
-            self._consider(problem, stable)
+        self._x, self.converged = result.x, result.stop != Stop.ITERATIONS
+        if not self.checkpoints or self.checkpoints[-1].x is not stable:
+            self._keep(problem, stable)
         return self.iterations - before
 
-    def _consider(self, problem: FreeRunError, x: Array) -> None:
-        """Keep an iterate if it qualifies."""
+    def _keep(self, problem: FreeRunError, x: Array) -> None:
+        """Make an iterate a checkpoint if it qualifies."""
         if not np.isfinite(problem.value(x)) or problem.radius >= 1:
             return
-        errors, error = self.errors, 0.0
-        if self._fold is not None:
-            errors = self._fold.errors(
-                problem.network, self._data, problem.states(), problem.noise()
-            )
-            error = score(errors)
-            if not error < (self.error if self.recipe.hidden and X["early"] else np.inf):
-                return
-        if self._probe is None or self._probe.passes(problem.network, self.network.states):
-            self.errors, self.error, self.best_iteration = errors, error, self.iterations
-            self.network = self._unknowns.network(x[: self._unknowns.count])
-            self.starts = x[self._unknowns.count :].reshape(self.starts.shape)
+        network, states, errors = problem.network, problem.states(), np.empty(0)
+        if self._probe is None or self._probe.passes(network, states.shape[1]):
+            if self._fold is not None:
+                errors = self._fold.errors(network, self._data, states, problem.noise())
+            self.checkpoints.append(Checkpoint(self.iterations, x, errors))
 
-    def finished(self) -> StateSpace:
-        """The network, starting as the first run does."""
-        return replace(self.network, x0=self.starts[0])
+    def at(self, iteration: float) -> Checkpoint:
+        """The last checkpoint up to an iteration, or else the first."""
+        return [self.checkpoints[0], *(c for c in self.checkpoints if c.iteration <= iteration)][-1]
+
+    def result(self, iteration: float = np.inf) -> tuple[StateSpace, Array]:
+        """That checkpoint's network, which starts as the first run does, and all start states."""
+        weights, starts = np.split(self.at(iteration).x, [self._unknowns.count])
+        starts = starts.reshape(len(self._data.runs), -1)
+        return replace(self._unknowns.network(weights), x0=starts[0]), starts
 
 
 def _blank(like: StateSpace, **given: Array) -> StateSpace:
