@@ -67,7 +67,8 @@ shi:
     budget: .inf # network evaluations
     start_hidden: [5, 6, 7, 8]
     most_hidden: 16 # reading
-    goal_factor: 1.0 # reading
+    goal: null # reading: the pilot's
+    goal_factor: 1.0
     thresholds: true # reading
     through_time: true # reading: the exact gradient
     options:
@@ -107,12 +108,22 @@ shi:
       optimisers: [bp, dfp, lm, powell, cgm-oc, fletcher-reeves, polak-ribiere, marquardt]
       budget: 10000
   readings:
-    truncated-gradient: { through_time: false }
+    truncated-gradient: { through_time: false, budget: 20000 }
     no-thresholds: { thresholds: false }
     comma-selection: { es: { selection: comma } }
     loose-goal: { goal_factor: 1.25 }
     tight-goal: { goal_factor: 0.8 }
   for_readings: { plants: [furnace], cap: 30000 }
+  # Variants that take too long for the default run; `snakemake long` runs them.
+  long:
+    printed-goal: { plants: [furnace], goal: 0.01 }
+    printed-goal-random: { plants: [furnace], goal: 0.01, algorithms: [random] }
+    printed-goal-crossed:
+      plants: [furnace]
+      goal: 0.01
+      algorithms: [random, gabp, esbp]
+      optimisers: [dfp, lm, cgm-oc, marquardt]
+      budget: 50000
 
 # `drn.fit` on the simulated plants, and in `snakemake measured` on the public ones.
 fit:

@@ -13,9 +13,6 @@ from drn.optimisers.driver import Rules, solve
 from drn.optimisers.objective import Stop
 from drn.records.record import Record
 
-# Their iterations are so cheap that Python would take most of the time.
-COMPILED = ("bp", "osbp", "cgm-oc", "fletcher-reeves", "polak-ribiere")
-
 
 class RangeScaling(NamedTuple):
     """Maps the training range of each channel onto [0.1, 0.9], within a logistic unit's reach."""
@@ -72,7 +69,7 @@ class Training(NamedTuple):
     through_time: bool = True
     start_hidden: tuple[int, ...] = (5, 6, 7, 8)
     most_hidden: int = 16
-    compiled: bool = True  # False saves the compilation, which only long runs earn back
+    compiled: bool = True  # OSBP's loop; the other optimisers' runs are too short to repay that
 
 
 @dataclass
@@ -118,7 +115,7 @@ class Run:
             how.optimiser,
             Rules(left, goal=how.goal**2 / 2, budget=how.budget - self.work),
             differences="none" if how.through_time else "slopes",
-            compiled=how.compiled and how.optimiser in COMPILED,
+            compiled=how.compiled and how.optimiser == "osbp" and how.through_time,
             **how.options,
         )
         network = network._replace(weights=result.x)

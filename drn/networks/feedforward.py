@@ -20,12 +20,13 @@ def _forward(w: Array, u: Array, q: int, p: int, is_tanh: bool) -> tuple[Array, 
     r, n = u.shape
     x, slope, y = np.empty((q + 1, n)), np.empty((q, n)), np.empty((p, n))
     for k in range(0, n, WIDTH):
-        store(x, q * n + k, load(u, (r - 1) * n + k))
+        real = load(u, (r - 1) * n + k)  # the thresholds' input: 1, or 0 in the padding
+        store(x, q * n + k, real)
         for j in range(q):
             a = one(w, j * r) * load(u, k)
             for i in range(1, r):
                 a = fma(one(w, j * r + i), load(u, i * n + k), a)
-            h = tanh(a) if is_tanh else logistic(a)
+            h = real * (tanh(a) if is_tanh else logistic(a))
             store(x, j * n + k, h)
             store(slope, j * n + k, 1.0 - h * h if is_tanh else h * (1.0 - h))
         for o in range(p):

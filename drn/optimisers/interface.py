@@ -10,6 +10,7 @@ from scipy.optimize import OptimizeResult, OptimizeWarning
 
 from drn.compiled import Array
 from drn.optimisers.driver import LEAST_SQUARES, METHODS, Result, Rules, solve, solve_with_restarts
+from drn.optimisers.marquardt import steepness, weighted_norm
 from drn.optimisers.objective import Point, Stop
 
 Function = Callable[..., Any]
@@ -253,6 +254,11 @@ def least_squares(
     problem = _Squares(bound(fun), bound(jac))
     how = {"callback": _watcher(callback), "differences": _differences(jac), **settings}
     run = solve_with_restarts(problem, starts(), method, rules, **how)
+    if method != "marquardt" and run.stop == Stop.CONVERGED:  # the paper asks only for a short step
+        curvature = np.diag(run.memory[0].matrix)
+        flat = max(1e-5 * np.sqrt(2 * run.f), 1e-8 * weighted_norm(run.x, curvature), 1e-12)
+        if steepness(run.gradient, curvature) > flat:
+            run = run._replace(stop=Stop.NO_DESCENT)
     return OptimizeResult(
         cost=problem.lowest @ problem.lowest / 2,
         fun=problem.lowest,

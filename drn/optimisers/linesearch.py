@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from drn.compiled import Array, shared
-from drn.optimisers.objective import Point, Stop, along, dot
+from drn.optimisers.objective import EPSILON, Point, Stop, along, dot
 
 MOST_PROBES = 60
 Sample = tuple[float, float, float]  # a step length, with the value and the slope there
@@ -53,7 +53,7 @@ def line_search(
         if not enclosed:
             step = min(step, 10 * low[0]) if step > low[0] else 4 * low[0]
             continue
-        if abs(span) <= 1e-10 * low[0]:
+        if abs(span) <= 1e-10 * low[0] or abs(span * slope) <= EPSILON * abs(here.f):
             break
         share = (step - low[0]) / span
         if not 0 < share < 1 or abs(span) > 0.9 * width:

@@ -7,7 +7,7 @@ import numpy as np
 from drn.compiled import Array, shared, with_methods
 from drn.optimisers.gradient import Step
 from drn.optimisers.linesearch import search_or_restart
-from drn.optimisers.objective import Linear, Point, Stop
+from drn.optimisers.objective import Linear, Point, Stop, dot
 
 
 @shared
@@ -45,16 +45,22 @@ class LevenbergMarquardt(NamedTuple):
     precision: float = 1e-4
 
     def start(self, objective: Any, x: Array) -> tuple[Point, Any]:
-        """Steps 1 and 2. The memory is the linear model and the damping t."""
+        """Steps 1 and 2. The memory is the linear model, the damping t and the last stride."""
         here, linear = objective.normal(x)
-        return here, (linear, self.damping)
+        return here, (linear, self.damping, np.inf)
 
-    def step(self, objective: Any, here: Point, memory: tuple[Linear, float]) -> Step:
+    def step(self, objective: Any, here: Point, memory: tuple[Linear, float, float]) -> Step:
         """Steps 3, 4 and 6. The paper adds t to J'J itself, not to its mean over the samples."""
-        linear, t = memory
+        linear, t, stride = memory
         system = damped(linear.matrix, np.full(len(here.x), t / objective.sample_count()))
         d = descend(system, here.g)[0] if has_full_rank(system) else -here.g
-        there, _, stop, failed = search_or_restart(objective, here, d, 1.0, self.precision)
+        length = np.sqrt(dot(d, d))
+        guess = min(1.0, 2 * stride / length)  # a nearly singular system gives far too long a d
+        there, step, stop, failed = search_or_restart(objective, here, d, guess, self.precision)
         if stop == Stop.RUNNING:
             there, linear = objective.normal(there.x)
-        return there, (linear, 2 * t if failed else t / 2), stop
+        return (
+            there,
+            (linear, 2 * t if failed else t / 2, np.inf if failed else step * length),
+            stop,
+        )

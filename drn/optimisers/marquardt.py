@@ -59,7 +59,7 @@ def attempt(
 class Marquardt(NamedTuple):
     """Solves (J'J + λD) d = -J'r, and adapts λ to how well the step kept its promise.
 
-    With `scaled`, D follows the largest recent diagonal of J'J, and the path does not depend on the
+    With `scaled`, D follows the largest diagonal of J'J so far, and the path does not depend on the
     units of the unknowns. Without it D is a multiple of the identity, which suits unknowns that
     share one scale. The units of the residuals never matter. An iteration is one accepted step.
     """
@@ -73,9 +73,9 @@ class Marquardt(NamedTuple):
     def metric(self, matrix: Array, last: Array) -> Array:
         """The next D."""
         diagonal = np.diag(matrix)
-        if not self.scaled:
-            diagonal = np.full(len(last), diagonal.sum() / len(last))
-        return np.maximum(diagonal, 0.9 * last)
+        if self.scaled:  # the limit frees an unknown whose effect was once vastly larger
+            return np.maximum(diagonal, np.minimum(last, 1e12 * diagonal))
+        return np.maximum(np.full(len(last), diagonal.sum() / len(last)), 0.9 * last)
 
     def start(self, objective: Any, x: Array) -> tuple[Point, Any]:
         """The memory is the linear model, D, λ and the first point."""
@@ -86,10 +86,10 @@ class Marquardt(NamedTuple):
         """Raise λ until a step lowers the error, and take that step."""
         linear, metric, damping, first = memory
         curvature, length = np.diag(linear.matrix), np.sqrt(2 * here.f)
-        if steepness(here.g, curvature) <= self.gtol * length:
+        size = weighted_norm(here.x, curvature) + 1e-3 * weighted_norm(first, curvature)
+        if steepness(here.g, curvature) <= self.gtol * length or length <= EPSILON * size:
             return here, memory, Stop.CONVERGED
         # A short step or a small gain proves nothing by itself: heavy damping causes both.
-        size = weighted_norm(here.x, curvature) + 1e-3 * weighted_norm(first, curvature)
         flat = max(np.sqrt(max(self.ftol, 1e-12)) * length, max(self.xtol, 1e-13) * size)
         growth, failure = 2.0, Stop.NO_DESCENT
         while damping < 1 / EPSILON:

@@ -1,0 +1,62 @@
+"""Execute a notebook, and write what it shows as Markdown with figures, and as one HTML file."""
+
+import base64
+import json
+import os
+import re
+from pathlib import Path
+
+import mistune
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+
+from drn.files import write_text
+from workflow.lib.job import start
+
+STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; font-size: 0.85rem; display: block; overflow-x: auto }
+th, td { border-bottom: 1px solid #ddd; padding: 0.25rem 0.6rem; text-align: left }
+img { max-width: 100% } pre { font-size: 0.8rem; white-space: pre-wrap }
+"""
+
+job = start()
+os.environ["DRN_REPORT"] = json.dumps(dict(job.input.items()) | dict(job.params.items()))
+notebook = nbformat.read(job.input.notebook, as_version=4)
+# With no kernel folders to search, "python3" is this very interpreter.
+kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+NotebookClient(notebook, kernel, timeout=None, shutdown_kernel="immediate").execute(cleanup_kc=True)
+
+markdown, figures = Path(job.output.markdown), Path(job.output.figures)
+figures.mkdir(parents=True, exist_ok=True)
+blocks, embedded = [], {}
+for cell in notebook.cells:
+    if cell.cell_type == "markdown":
+        blocks.append(cell.source)
+    for output in cell.get("outputs", []):
+        data = output.get("data", {})
+        if "image/png" in data:
+            file = figures / f"{output.metadata['name']}.png"
+            file.write_bytes(base64.b64decode(data["image/png"]))
+            link = Path(os.path.relpath(file, markdown.parent)).as_posix()
+            embedded[link] = f"data:image/png;base64,{data['image/png']}"
+            blocks.append(
+                f"![{output.metadata['caption']}]({link})\n\n*{output.metadata['caption']}*"
+            )
+        elif "text/markdown" in data:
+            blocks.append(data["text/markdown"])
+        else:
+            print(output.get("text", ""))
+text = "\n\n".join(blocks) + "\n"
+body = str(mistune.create_markdown(escape=False, plugins=["table"])(text))
+body = re.sub(r'<img src="([^"]+)"', lambda found: f'<img src="{embedded[found[1]]}"', body)
+body = re.sub(r'href="([\w-]+)\.md"', r'href="\1.html"', body)
+title = mistune.escape(text.partition("\n")[0].lstrip("# "))
+head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{title}</title>'
+write_text(
+    job.output.html,
+    f'<!doctype html>\n<html lang="en">{head}<style>{STYLE}</style>\n{body}</html>\n',
+)
+write_text(markdown, text)
