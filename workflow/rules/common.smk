@@ -61,7 +61,9 @@ def fit_runs(plants, how):
     return [
         f"{RESULTS}/runs/{MASTER}/fit/{plant}/{method}/0-{seeds - 1}.json"
         for plant in plants
-        for seeds in [min(how["seeds"], config["sources"].get(plant, {}).get("seeds", how["seeds"]))]
+        for seeds in [
+            min(how["seeds"], config["sources"].get(plant, {}).get("seeds", how["seeds"]))
+        ]
         for method in how["methods"]
     ]
 
@@ -77,6 +79,8 @@ def tables(*names, folder=TABLES):
 def run_settings(variants, wildcards):
     """The settings that a single run depends on."""
     if wildcards.variant not in variants:
-        raise WorkflowError(f"unknown variant {wildcards.variant}; choose from {', '.join(variants)}")
+        raise WorkflowError(
+            f"unknown variant {wildcards.variant}; choose from {', '.join(variants)}"
+        )
     chosen = variants[wildcards.variant]
     return {key: chosen[key] for key in chosen if key not in ("seeds", "batch", "plants")}

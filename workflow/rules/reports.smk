@@ -8,7 +8,10 @@ def page(name, category):
 
 
 def notebook(name):
-    return {"code": code("scripts/report.py", f"notebooks/{name}.ipynb"), "notebook": f"{workflow.basedir}/workflow/notebooks/{name}.ipynb"}
+    return {
+        "code": code("scripts/report.py", f"notebooks/{name}.ipynb"),
+        "notebook": f"{workflow.basedir}/workflow/notebooks/{name}.ipynb",
+    }
 
 
 def shown(*keys):
