@@ -38,7 +38,7 @@ class Design(NamedTuple):
 
 def budget(data: Data, effort: float) -> float:
     """The work to spend, in the units of `Recipe.cost`. It grows with the root of the data's size."""
-    return effort * float(np.clip(0.25 * np.sqrt(data.y.size), 3.0, 80.0))
+    return effort * float(np.clip(0.1 * data.y.size ** (2 / 3), 3.0, 70.0))
 
 
 def design(
@@ -76,6 +76,9 @@ def design(
     if networks and linear.error > 1e-5:
         stage = "networks"
         race.probe = Probe.of(data, linear.networks()[0], np.random.default_rng(seed))
+        # Integrating plants are logged under feedback, where the input follows the state. A curve
+        # in the input then passes for one in the state, and the integrator sums up the mistake.
+        race.input_toll = 0.15 * linear.error * bool(linear.recipe.integrators)
         share = 0.85 if crossed else 0.75 if data is everything else 0.55
         ranked = search_networks(race, linear, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers)

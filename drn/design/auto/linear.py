@@ -62,15 +62,21 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         summing = min(
             (best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit
         )
-        # A held-out stretch is too short to tell an integrator from a very slow pole. So a free
-        # pole that ends up that slow speaks for the integrator, and a faster one against it.
-        slowest = np.median([radius(network.A) for network in best.networks()])
-        # Drift draws a pole there too, but then much of the output stays unexplained.
-        integrating = slowest > 1 - 4 / race.data.longest and summing.error < 0.25
-        handicap = 0.8 if integrating else 1.25
-        if handicap * summing.merit < best.merit:
+        # A held-out stretch is too short to tell an integrator from a slow pole.
+        if (0.6 if _integrates(race, best) else 1.25) * summing.merit < best.merit:
             best = summing
     return best
+
+
+def _integrates(race: Race, best: Entry) -> bool:
+    """Whether the smallest fair model with free poles puts one as close to 1 as it may.
+
+    Larger models also do that for a plant that only drifts.
+    """
+    fair = [e for e in race.entries if e.error <= 2 * best.error and not e.recipe.integrators]
+    smallest = min(fair, key=lambda entry: (entry.recipe.order, entry.merit))
+    slowest = np.median([radius(network.A) for network in smallest.networks()])
+    return bool(slowest > 1 - 2 / race.data.longest)
 
 
 def _wandering(race: Race) -> tuple[int, ...]:

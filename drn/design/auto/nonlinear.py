@@ -12,8 +12,8 @@ from drn.design.auto.team import MOST_WEIGHTS
 Y = dict(
     rounds=6,
     first=24,
-    hid=(4, 8, 6),
-    dec=(1.0, 0.1, 10.0, 1.0),
+    hid=(4, 8, 6, 8),
+    dec=(1.0, 0.1, 5.0),
     team=3,
     share=0.35,
     perfold=False,
@@ -63,16 +63,18 @@ def _affordable(race: Race, entries: list[Entry], work: float) -> list[Entry]:
 
 def _newcomers(race: Race, linear: Entry) -> Iterator[tuple[Recipe, Entry]]:
     """Recipes of all kinds without end, each with the linear candidate that it starts from."""
-    bases: dict[tuple, Entry] = {}
+    bases: dict[int, Entry] = {}
     for entry in [linear, *sorted(race.entries, key=lambda entry: entry.merit)]:
         recipe = entry.recipe
         if entry.error < np.inf and recipe.integrators == linear.recipe.integrators:
-            bases.setdefault((recipe.order, any(recipe.delays)), entry)
+            bases.setdefault(recipe.order, entry)
     parents, rng = list(bases.values()), np.random.default_rng(race.seed)
-    # A network can use a poor linear model's states well, so its rank counts more than its error.
-    orders = np.array([entry.recipe.order for entry in parents]) / race.data.y.shape[1]
-    errors = np.array([entry.error + 1e-6 for entry in parents])
-    odds = 1 / (2 + np.arange(len(parents))) / (1 + (orders / 6) ** 2) / errors
+    # A network can use a poor linear model's states well, so middle orders get the most turns.
+    states = np.array([e.recipe.order + len(e.recipe.integrators) for e in parents])
+    orders, errors = states / np.sqrt(race.data.y.shape[1]), np.array([e.error for e in parents])
+    odds = (orders + 0.2) / (1 + (orders / 4) ** 3) / (errors + 0.1) ** 2
+    odds[0] = odds.max()
+    places = (4, 0, 4, 3, 4, 1, 2) if linear.recipe.integrators else (0, 4, 1, 0, 3, 1, 2)
     turns = np.full(len(parents), 0.5)
     for i in count():
         chosen = int(np.argmax(odds / turns))
@@ -81,15 +83,16 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[tuple[Recipe, Entry]]:
         recipe = base._replace(
             hidden=Y["hid"][i % len(Y["hid"])],
             decay=Y["dec"][i % len(Y["dec"])],
-            place=list(PLACES)[(0, 1, 0, 3, 0, 1, 2)[i % 7] if base.order else 0],
-            coloured=bool(rng.random() < (0.6 if base.coloured else 0.2)),
+            place=list(PLACES)[places[i % len(places)] if base.order else 0],
+            coloured=bool(rng.random() < (0.7 if base.coloured or base.integrators else 0.25)),
         )
         yield recipe, parents[chosen]
 
 
 def _variations(recipe: Recipe) -> list[Recipe]:
     return [
-        recipe._replace(hidden=recipe.hidden + 4, place="throughout"),
+        recipe._replace(hidden=recipe.hidden + 4),
+        recipe._replace(hidden=recipe.hidden + 2, place="throughout"),
         recipe._replace(order=recipe.order + 1, hidden=recipe.hidden + 2),
         recipe._replace(coloured=not recipe.coloured),
         recipe._replace(decay=recipe.decay / 10),

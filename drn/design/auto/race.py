@@ -7,7 +7,7 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.data import Data, score
-from drn.design.auto.recipe import Recipe, deepened, widened
+from drn.design.auto.recipe import PLACES, Recipe, deepened, widened
 from drn.design.auto.fold import Fold, Probe
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
@@ -24,6 +24,7 @@ class Entry:
     recipe: Recipe
     number: int
     parent: "Entry | None" = None
+    toll: float = 0.0  # added to the error for ranking
     trials: list[Trial] = field(default_factory=list)
     stop: float = np.inf  # the iteration at which the trials count
     errors: Array = field(default_factory=lambda: np.empty(0))  # held out, fold after fold
@@ -47,7 +48,7 @@ class Entry:
         self.errors = self._errors(self.stop)
         self.error = score(self.errors)
         size = recipe.order / self.errors.shape[1] + 0.3 * recipe.direct + 0.1 * recipe.hidden
-        self.merit = (self.error + 1e-6) * (1 + 0.005 * size)
+        self.merit = (self.error + self.toll + 1e-6) * (1 + 0.005 * size)
         self.done |= reached - self.stop > max(_PATIENCE, self.stop / 2)
 
     def _errors(self, iteration: float) -> Array:
@@ -70,10 +71,14 @@ class Race:
     entries: list[Entry] = field(default_factory=list)
     spent: float = 0.0
     probe: Probe | None = None
+    input_toll: float = 0.0  # the toll on hidden units that read the input
 
     def enter(self, recipe: Recipe, parent: Entry | None = None) -> Entry:
         """Add a candidate. It costs nothing until it is trained."""
-        self.entries.append(Entry(recipe, len(self.entries), parent))
+        reads_input = recipe.hidden and "Wu" not in PLACES[recipe.place]
+        self.entries.append(
+            Entry(recipe, len(self.entries), parent, self.input_toll * bool(reads_input))
+        )
         return self.entries[-1]
 
     def cost(self, recipe: Recipe) -> float:

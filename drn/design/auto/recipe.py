@@ -16,6 +16,7 @@ PLACES = {
     "in the state": ("Vy",),
     "at the output": ("Vx",),
     "at the input": ("Wx",),
+    "on the state alone": ("Wu", "Vy"),
 }
 
 
@@ -88,8 +89,8 @@ def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> St
     """Add random hidden units up to the recipe's number. They have no effect until trained."""
     net, new = network, recipe.hidden - network.hidden
     seen = np.arange(net.states) < (0 if "Wx" in PLACES[recipe.place] else recipe.order)
-    incoming = rng.normal(size=(new, net.states + net.inputs)) * np.r_[seen, np.ones(net.inputs)]
-    incoming *= 0.8 / np.sqrt(max(seen.sum() + net.inputs, 1))
+    seen = np.r_[seen, np.full(net.inputs, "Wu" not in PLACES[recipe.place])]
+    incoming = rng.normal(size=(new, len(seen))) * seen * 0.8 / np.sqrt(max(seen.sum(), 1))
     return replace(
         net,
         Wx=np.vstack([net.Wx, incoming[:, : net.states]]),
