@@ -1,4 +1,4 @@
-"""Regenerates every table and report. docs/workflow.md describes the targets and settings."""
+# Regenerates every table and report. docs/workflow.md describes the targets and settings.
 
 from snakemake.utils import min_version
 
@@ -35,7 +35,9 @@ rule shi:
 rule own:
     """The plants under `logs` in the config."""
     input:
-        expand(f"{REPORTS}/plants/{{plant}}{{end}}", plant=config["logs"], end=[".md", "-model.html"]),
+        expand(
+            f"{REPORTS}/plants/{{plant}}{{end}}", plant=config["logs"], end=[".md", "-model.html"]
+        ),
 
 
 rule all:

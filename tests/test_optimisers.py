@@ -1,4 +1,4 @@
-"""Every method against closed forms, SciPy and the paper, and the promises that all of them keep."""
+"""Every method against closed forms, SciPy and the paper, and the promises that all keep."""
 
 import math
 import signal

@@ -31,7 +31,8 @@ class ESBP(NamedTuple):
     def design(self, run: Run) -> None:
         """Steps 1 to 8."""
         shape = run.architecture
-        for run.generations, now in enumerate(self.generations(run)):
+        for count, now in enumerate(self.generations(run)):
+            run.generations = count
             gains, hidden, weights = (part[0] for part in now.parents)
             network = Network(shape, int(hidden), gains, weights[: shape.size(hidden)])
             run.note(network, np.array([run.work]), now.errors[:1])

@@ -123,7 +123,7 @@ _LN2 = math.log(2)
 def logistic(a: Any) -> Any:
     """1 / (1 + exp(-a)) to within 3e-16, with a single division.
 
-    With -a = n ln 2 + r, exp(-a) = 2^n (even + odd) / (even - odd) by the [6/6] Padé form of exp(r).
+    With -a = n ln 2 + r, exp(-a) = 2^n (even + odd) / (even - odd) by the [6/6] Padé form.
     """
     a = clip(a, -100.0, 100.0)  # far enough out to be exact, near enough to avoid subnormals
     rounded = fma(a, -1 / _LN2, _ROUNDER)

@@ -3,6 +3,7 @@
 The equations and the order of the weights are in `drn.networks.recurrent_kernels`.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -90,12 +91,13 @@ class Architecture(NamedTuple):
         return Form(self.kind == "iodrn", float(self.thresholds))
 
     def widths(self, hidden: int) -> tuple[int, int]:
-        """The number of a unit's weights from the fed-back contexts c, and from the rest, z."""
+        """How many weights a unit has from the fed-back contexts c, and from z."""
         return widths(self.kind == "iodrn", self.inputs, hidden, self.outputs)
 
     def size(self, hidden: int) -> int:
         """The number of weights and thresholds."""
-        return hidden * (sum(self.widths(hidden)) + self.outputs) + self.outputs
+        contexts, others = self.widths(hidden)
+        return hidden * (contexts + others + self.outputs) + self.outputs
 
     def split(self, w: Array, hidden: int) -> tuple[Array, Array]:
         """Views of the weights: a row [Wc, Wz, W3] for each hidden unit, and the output thresholds."""
@@ -112,6 +114,7 @@ class Architecture(NamedTuple):
         """Remove a unit, with its context in HDRN, and leave the other weights as they are."""
         return w[: self.size(hidden)][self._without(hidden, unit)]
 
+    @cache  # noqa: B019  (there are only a few architectures)
     def _without(self, hidden: int, unit: int) -> Array:
         kept = np.ones(self.size(hidden), dtype=bool)
         units, _ = self.split(kept, hidden)
@@ -122,8 +125,10 @@ class Architecture(NamedTuple):
 
     def errors(self, weights: Array, hidden: Array, gains: Array, data: Samples) -> Array:
         """The mean squared free-run error of each member of a population, one a row."""
-        squares = population_squares(self.form, weights, hidden, gains, data)
-        return squares.sum(axis=0)[: len(hidden)] / data.counts.sum()
+        order, squares = hidden.argsort(), np.empty(len(hidden))
+        members = weights[order, : self.size(hidden.max())], hidden[order], gains[order]
+        squares[order] = population_squares(self.form, *members, data)
+        return squares / data.counts.sum()
 
 
 class Network(NamedTuple):

@@ -24,6 +24,7 @@ from numba import njit
 from drn.compiled import Array, kernel, shared
 from drn.networks.lanes import WIDTH, fma, load, logistic, one, padded, splat, store
 
+GROUP = 2 * WIDTH  # networks that run side by side; their weights then stay in the fastest cache
 
 # Counting references to their array arguments would cost these helpers more than their work.
 _inlined = njit(forceinline=True, _nrt=False)
@@ -167,10 +168,18 @@ def free_run(form: Form, w: Array, hidden: Array, gains: Array, data: Samples) -
 def population_squares(
     form: Form, weights: Array, hidden: Array, gains: Array, data: Samples
 ) -> Array:
-    """The sums of squared errors of many networks: a row for each output, a column for each."""
-    m = padded(len(hidden))
-    arranged = _arrange(form, weights, hidden, gains, data.r, data.p, m)
-    return _recur(form.iodrn, arranged, data, m)[0].reshape(data.p, m)
+    """The sum of squared errors of each of many networks. Similar sizes should be neighbours."""
+    sums = np.zeros(len(hidden))
+    for first in range(0, len(hidden), GROUP):
+        rows = slice(first, first + GROUP)
+        arranged = _arrange(
+            form, weights[rows], hidden[rows], gains[rows], data.r, data.p, np.int64(GROUP)
+        )
+        squares = _recur(form.iodrn, arranged, data, GROUP)[0]
+        for slot in range(data.p * GROUP):
+            if first + slot % GROUP < len(sums):
+                sums[first + slot % GROUP] += squares[slot]
+    return sums
 
 
 @kernel

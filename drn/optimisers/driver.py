@@ -102,7 +102,7 @@ def _drive(
 
 
 @cache
-def _compiled_drive(*kinds: type) -> Any:
+def _compiled_drive(*kinds: Any) -> Any:
     return kernel(_drive, *kinds, nogil=False)
 
 

@@ -221,14 +221,8 @@ class Differenced(NamedTuple):
         return self.counted.gauss_newton(x, r, jacobian_t)
 
 
-@with_methods
-class Sloped(NamedTuple):
+class Sloped(Differenced):
     """A problem whose gradient is only approximate: line searches use difference quotients."""
-
-    counted: Counted
-    sizes: Array
-
-    value, slope, probe = Differenced.value, Differenced.slope, Differenced.probe
 
     def point(self, x: Array) -> Point:
         """The objective and the problem's own gradient."""

@@ -18,9 +18,9 @@ def random_steps(rng: np.random.Generator, samples: int, low: float, high: float
 def chamber_pressure(fuel: float, damper: float, stack_temperature: float) -> float:
     """The gauge pressure, in Pa, at which as much gas leaves a furnace as enters it.
 
-    Fuel (kg/s) burns with 18 times its mass of air. The gas leaves through the flue damper (% open),
-    drawn by a 20 m stack (temperature in K), and leaks in or out through the walls. Both paths are
-    orifices. The chamber fills within hundredths of a second, so the balance holds at every sample.
+    Fuel (kg/s) burns with 18 times its mass of air. The gas leaves through the flue damper
+    (% open), drawn by a 20 m stack (temperature in K), and leaks in or out through the walls. Both
+    paths are orifices. The chamber fills within hundredths of a second, so this always holds.
     """
     flue_density, air_density = 353.0 / stack_temperature, 1.2  # kg/m³
     draught = 9.81 * 20.0 * (air_density - flue_density)  # Pa

@@ -20,7 +20,7 @@ DASHES = {"gabp": "-", "esbp": "--", "random": ":", "grid": "-."}
 
 
 def table_2(runs: pd.DataFrame, seconds: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """One plant's medians in the layout of the paper's Table 2: a row for each network and algorithm."""
+    """One plant's medians, in the layout of the paper's Table 2."""
     for (network, algorithm), cell in runs.merge(seconds).groupby(
         ["network", "algorithm"], sort=False
     ):
@@ -132,8 +132,9 @@ def show_plant(
 
     goal = own("goals").iloc[0]
     page.say(
-        f"The goal is a training error of {goal.goal:.4f}: the pilot reached {goal.pilot_hdrn:.4f} with "
-        f"HDRN and {goal.pilot_iodrn:.4f} with IO-DRN. Medians of {own('design_runs').seed.nunique()} seeds:"
+        f"The goal is a training error of {goal.goal:.4f}: the pilot reached "
+        f"{goal.pilot_hdrn:.4f} with HDRN and {goal.pilot_iodrn:.4f} with IO-DRN. "
+        f"Medians of {own('design_runs').seed.nunique()} seeds:"
     )
     page.table(table_2(own("design_runs"), own("design_runs_seconds")))
     runs = pd.DataFrame(load_rows(*given["runs"])).query("plant == @plant")

@@ -10,7 +10,7 @@ COSTS = ("iterations", "evaluations")  # a run that misses its goal would have n
 
 
 class Estimate(NamedTuple):
-    """A figure from `n` runs or pairs. Censored runs can leave it anywhere from `least` to `most`."""
+    """A figure from `n` runs or pairs. Censoring can leave it between `least` and `most`."""
 
     least: float
     most: float
@@ -61,7 +61,7 @@ def paired(first: pd.DataFrame, second: pd.DataFrame, keys: list[str]) -> pd.Dat
 
 
 def ratio(pairs: pd.DataFrame, column: str, confidence: float) -> Estimate:
-    """The median of the first runs' column over the second's. Costs are censored at a missed goal."""
+    """The median of the first runs' column over the second's. A missed goal censors a cost."""
     values = (pairs[column] / pairs[f"{column}_2"]).fillna(1.0).to_numpy()
     if column not in COSTS:
         return median(values, values, confidence)

@@ -1,8 +1,6 @@
 import os
 import sys
 
-from snakemake.utils import update_config
-
 sys.path.insert(0, workflow.basedir)
 os.environ["PYTHONPATH"] = workflow.basedir  # for scripts and notebooks
 

@@ -10,7 +10,7 @@ def page(name, category):
 def notebook(name):
     return {
         "code": code("scripts/report.py", f"notebooks/{name}.ipynb"),
-        "notebook": f"{workflow.basedir}/workflow/notebooks/{name}.ipynb",
+        "notebook": os.path.relpath(f"{workflow.basedir}/workflow/notebooks/{name}.ipynb"),
     }
 
 

@@ -19,7 +19,7 @@ how, master = job.params.settings, int(job.wildcards.master)
 split, (pilot,) = load_split(job.input.records), load_rows(job.input.goal)
 scaled, test = Scaled.of(split.train, split.window), next(iter(split.tests.values()))
 goal = (pilot["goal"] if how["goal"] is None else how["goal"]) * how["goal_factor"]
-parts = {
+parts: dict[str, Row] = {
     "gabp": {"ga": GeneticAlgorithm(**how["ga"])},
     "esbp": {"es": EvolutionStrategy(**how["es"])},
 }

@@ -15,7 +15,7 @@ job = start()
 how = job.params.settings
 
 
-def minimise(problem: Any, printed: Row, method: str, **options: float) -> Row:
+def minimise(problem: Any, printed: Row, method: str, **options: Any) -> Row:
     """One run, with its path."""
     path = [np.array(printed["start"].split(), dtype=float)]
     rules = Rules(how["cap"], tolerance=how["tolerance"])

@@ -18,7 +18,7 @@ MINIMISERS = {
     "scipy-cg": partial(scipy.optimize.minimize, method="CG"),
     "scipy-bfgs": partial(scipy.optimize.minimize, method="BFGS"),
 }
-FITTERS = {
+FITTERS: dict[str, Callable[..., Any]] = {
     "marquardt": least_squares,
     "scipy-lm": partial(scipy.optimize.least_squares, method="lm"),
     "scipy-trf": partial(scipy.optimize.least_squares, method="trf"),

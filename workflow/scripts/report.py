@@ -54,9 +54,9 @@ body = str(mistune.create_markdown(escape=False, plugins=["table"])(text))
 body = re.sub(r'<img src="([^"]+)"', lambda found: f'<img src="{embedded[found[1]]}"', body)
 body = re.sub(r'href="([\w-]+)\.md"', r'href="\1.html"', body)
 title = mistune.escape(text.partition("\n")[0].lstrip("# "))
-head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{title}</title>'
+head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 write_text(
     job.output.html,
-    f'<!doctype html>\n<html lang="en">{head}<style>{STYLE}</style>\n{body}</html>\n',
+    f'<!doctype html>\n<html lang="en">{head}<title>{title}</title><style>{STYLE}</style>\n{body}</html>\n',
 )
 write_text(markdown, text)
