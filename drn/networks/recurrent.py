@@ -100,7 +100,7 @@ class Architecture(NamedTuple):
         return hidden * (contexts + others + self.outputs) + self.outputs
 
     def split(self, w: Array, hidden: int) -> tuple[Array, Array]:
-        """Views of the weights: a row [Wc, Wz, W3] for each hidden unit, and the output thresholds."""
+        """Views of the weights: a row [Wc, Wz, W3] for each hidden unit, and the thresholds b."""
         end = self.size(hidden)
         return w[: end - self.outputs].reshape(hidden, -1), w[end - self.outputs : end]
 

@@ -138,7 +138,8 @@ def solve(
     if differences != "none" or method == "powell":
         sizes = np.where(x == 0, 1.0, np.minimum(np.abs(x), 1.0))
         objective = (Sloped if differences == "slopes" else Differenced)(counted, sizes)
-    drive = _compiled_drive(type(stepper), type(objective), type(problem)) if compiled else _drive
+    kinds: Any = map(type, (stepper, objective, problem))
+    drive = _compiled_drive(*kinds) if compiled else _drive
     with np.errstate(all="ignore"):
         g, memory, stop, trace = drive(
             stepper, objective, tally, x, Rules(*map(float, rules)), callback

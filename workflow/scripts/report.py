@@ -55,8 +55,6 @@ body = re.sub(r'<img src="([^"]+)"', lambda found: f'<img src="{embedded[found[1
 body = re.sub(r'href="([\w-]+)\.md"', r'href="\1.html"', body)
 title = mistune.escape(text.partition("\n")[0].lstrip("# "))
 head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-write_text(
-    job.output.html,
-    f'<!doctype html>\n<html lang="en">{head}<title>{title}</title><style>{STYLE}</style>\n{body}</html>\n',
-)
+head += f"<title>{title}</title><style>{STYLE}</style>"
+write_text(job.output.html, f'<!doctype html>\n<html lang="en">{head}\n{body}</html>\n')
 write_text(markdown, text)
