@@ -1,15 +1,15 @@
 """`drn.fit`: from recordings to a model."""
 
-from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import Data, join, mean_square, score
-from drn.design.auto.designer import Design, design
+from drn.design.auto.data import Data, join
+from drn.design.auto.designer import Brief, Design, Progress, design
 from drn.design.auto.recordings import checked, saturation
+from drn.design.auto.scores import mean_square, score
 from drn.design.auto.workers import working
 from drn.model import Candidate, Model, Validation
 
@@ -32,7 +32,7 @@ def fit(
     method: str = "auto",
     network: str | None = None,
     effort: float = 1.0,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Progress | None = None,
 ) -> Model:
     """Design and train a model that simulates the outputs `y` from the inputs `u`.
 
@@ -51,7 +51,7 @@ def fit_with_held_out(
     method: str = "auto",
     network: str | None = None,
     effort: float = 1.0,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Progress | None = None,
 ) -> Fit:
     """Design and train a model, and also return its simulation of the held-out samples.
 
@@ -73,13 +73,16 @@ def fit_with_held_out(
     limits = saturation(plant) if method == "auto" else np.outer([-1, 1], y_scale * np.inf)
     data = join(us, ys, _rounded((limits - y_offset) / y_scale))
     del us, ys
+    brief = Brief(int(seed), float(effort), networks=method == "auto")
     with working() as workers, np.errstate(all="ignore"):
         if method in ("auto", "linear"):
-            found = design(data, int(seed), effort, method == "auto", workers, report)
-            shift, stretch = np.zeros(1), np.ones(1)
+            found, shift, stretch = design(data, brief, workers, report), np.zeros(1), np.ones(1)
         else:
+            linear_only = brief._replace(one_fold=True)
+            found = design(data, linear_only, workers, lambda done, stage: report(done / 5, stage))
+            report(0.2, method.upper())
             found, shift, stretch = _as_in_the_papers(
-                data, method, network, seed, effort, workers, report
+                data, found, brief, method, network or "iodrn"
             )
     scores = (found.errors, found.mean_errors, found.linear_errors)
     rmse, mean, linear = (
@@ -87,7 +90,7 @@ def fit_with_held_out(
     )
     model = Model(
         members=tuple(found.members),
-        trim=len(found.members) // 4,
+        trim=len(found.members) // 4 if any(net.hidden for net in found.members) else 0,
         inputs=plant.inputs,
         outputs=plant.outputs,
         u_offset=u_offset,
@@ -140,27 +143,18 @@ def _rounded(values: Array) -> Array:
 
 
 def _as_in_the_papers(
-    data: Data,
-    method: str,
-    network: str | None,
-    seed: int,
-    effort: float,
-    workers: Any,
-    report: Any,
+    data: Data, baseline: Design, brief: Brief, method: str, network: str
 ) -> tuple[Design, Array, Array]:
-    """GABP or ESBP on the samples that `auto`'s linear baseline trains on; scored on the rest."""
-    from drn.design.papers import design_state_space
+    """GABP or ESBP, with the same samples held out as for the linear baseline.
 
-    baseline = design(
-        data, seed, effort, False, workers, lambda s, stage: report(0.2 * s, stage), True
-    )
-    held = np.isin(data.rows, baseline.rows)
-    training = data.without(held)
+    The network's outputs times the third result, plus the second, are in standard units.
+    """
+    from drn.design.papers import design_state_space  # `auto` starts sooner without it
+
+    training = data.without(np.isin(data.rows, baseline.rows))
     us, ys = ([each[run] for run in data.runs] for each in (training.u, training.y))
-    network = network or NETWORKS[0]
-    report(0.2, method.upper())
     member, shift, stretch = design_state_space(
-        us, ys, algorithm=method, network=network, seed=seed, effort=effort
+        us, ys, algorithm=method, network=network, seed=brief.seed, effort=brief.effort
     )
     simulated = shift + stretch * np.concatenate([member.simulate(u) for u in us])
     errors = (simulated - data.y)[baseline.rows]

@@ -127,15 +127,3 @@ def blocks(data: Data, delay: int = 0) -> Array:
 def held_out(block: Array, folds: Sequence[int]) -> Array:
     """Which samples the given folds hold out."""
     return (block >= 0) & np.isin(block % FOLDS, folds)
-
-
-def mean_square(errors: Array) -> Array:
-    """For each output, the mean square of the errors that are not NaN; NaN if there are none."""
-    count = (~np.isnan(errors)).sum(axis=0)
-    return np.nansum(errors**2, axis=0) / np.where(count, count, np.nan)
-
-
-def score(errors: Array) -> float:
-    """The RMSE of standardised errors, averaged over the outputs that were measured."""
-    squares = mean_square(errors)
-    return float(np.sqrt(squares[~np.isnan(squares)]).mean())

@@ -7,9 +7,10 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.arx import balanced_arx, longest_lag, truncated
-from drn.design.auto.data import Data, held_out, mean_square
+from drn.design.auto.data import Data, held_out
 from drn.design.auto.error import pole_limit
 from drn.design.auto.recipe import Recipe, with_integrators
+from drn.design.auto.scores import mean_square
 from drn.networks.statespace import Packed, StateSpace
 from drn.networks.statespace_start import improved_start
 

@@ -5,9 +5,9 @@ from operator import attrgetter
 import numpy as np
 
 from drn.design.auto.arx import longest_lag, radius
-from drn.design.auto.data import mean_square
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
+from drn.design.auto.scores import mean_square
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20

@@ -7,6 +7,7 @@ import numpy as np
 
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import PLACES, Recipe
+from drn.design.auto.scores import EXACT
 from drn.design.auto.team import MOST_WEIGHTS
 
 Y = dict(
@@ -50,7 +51,7 @@ def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
             entry.fate = f"dropped after round {number + 1}"
         ranked.sort(key=lambda entry: entry.merit)
         records.append(ranked[0].merit if ranked else np.inf)
-        if race.spent >= end or records[-1] > 0.995 * records[-3] or records[-1] < 1e-5:
+        if race.spent >= end or records[-1] > 0.995 * records[-3] or records[-1] < EXACT:
             break
     return [entry for entry in ranked if entry.error < np.inf]
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import Data, score
-from drn.design.auto.recipe import PLACES, Recipe, deepened, widened
+from drn.design.auto.data import Data
 from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.recipe import PLACES, Recipe, deepened, widened
+from drn.design.auto.scores import doubt, score
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.networks.statespace import StateSpace
-
 
 _PATIENCE = 24  # iterations without a lower held-out error, at least
 
@@ -24,7 +24,7 @@ class Entry:
     recipe: Recipe
     number: int
     parent: "Entry | None" = None
-    toll: float = 0.0  # added to the error for ranking
+    toll: float = 0.0  # added to the error for ranking, times the doubt in that error
     trials: list[Trial] = field(default_factory=list)
     stop: float = np.inf  # the iteration at which the trials count
     errors: Array = field(default_factory=lambda: np.empty(0))  # held out, fold after fold
@@ -48,7 +48,7 @@ class Entry:
         self.errors = self._errors(self.stop)
         self.error = score(self.errors)
         size = recipe.order / self.errors.shape[1] + 0.3 * recipe.direct + 0.1 * recipe.hidden
-        self.merit = (self.error + self.toll + 1e-6) * (1 + 0.005 * size)
+        self.merit = (self.error + self.toll * doubt(self.errors) + 1e-6) * (1 + 0.005 * size)
         self.done |= reached - self.stop > max(_PATIENCE, self.stop / 2)
 
     def _errors(self, iteration: float) -> Array:

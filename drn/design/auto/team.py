@@ -3,21 +3,12 @@
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import BLOCKS, score
 from drn.design.auto.race import Entry
+from drn.design.auto.scores import EXACT, doubt, independent_samples, score
 
 MOST_WEIGHTS = 2999
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
-
-
-def independent_samples(errors: Array) -> float:
-    """How many independent errors would pin down the mean square as well as these do."""
-    count = len(errors)
-    spectrum = np.abs(np.fft.rfft(np.nan_to_num(errors), 2 * count, axis=0)) ** 2
-    covariance = np.fft.irfft(spectrum, axis=0)[: max(count // BLOCKS, 1)] + 1e-300
-    correlation = (covariance / covariance[0]).mean(axis=1)
-    return count / (2 * np.sum(correlation**2) - 1)
 
 
 def team_errors(team: list[Entry]) -> Array:
@@ -26,20 +17,25 @@ def team_errors(team: list[Entry]) -> Array:
 
 
 def pick_team(entries: list[Entry]) -> list[Entry]:
-    """The best entry and a spread of its near equals, unless they add nothing to it."""
+    """The best entry and a spread of its near equals, unless they add nothing to it.
+
+    Errors that drift say little about which entry is best, so the equals then always join.
+    """
     ranked = sorted(entries, key=lambda entry: entry.merit)
     leader = ranked[0]
-    doubt = min(7 / independent_samples(leader.errors), 0.4)
+    luck = doubt(leader.errors)
     equals = [
         entry
         for entry in ranked
-        if entry.merit <= leader.merit * (1.02 + doubt)
+        if entry.merit <= leader.merit * (1.02 + luck)
         and entry.recipe.delays == leader.recipe.delays
         and entry.recipe.integrators == leader.recipe.integrators
     ]
     spread = np.linspace(0, len(equals) - 1, min(len(equals), _MOST_ENTRIES)).round().astype(int)
     team = _within_limit([equals[i] for i in spread])
-    return team if doubt > 0.03 or score(team_errors(team)) < 0.99 * leader.error else [leader]
+    drifting = luck > 0.03 and 5 * independent_samples(leader.errors) < len(leader.errors)
+    gains = score(team_errors(team)) < 0.99 * leader.error
+    return team if leader.error > 10 * EXACT and (drifting or gains) else [leader]
 
 
 def members(team: list[Entry]) -> list[tuple[Entry, int]]:
@@ -56,15 +52,3 @@ def members(team: list[Entry]) -> list[tuple[Entry, int]]:
 def _within_limit(entries: list[Entry]) -> list[Entry]:
     weights = np.cumsum([entry.recipe.weights(entry.errors.shape[1]) for entry in entries])
     return entries[: max(int(np.sum(weights <= MOST_WEIGHTS)), 1)]
-
-
-def clearly_better(challenger: Array, holder: Array) -> bool:
-    """Whether held-out errors are lower by 1% and a standard error, or else by a quarter.
-
-    The standard error comes from long stretches, since neighbouring errors are not independent.
-    """
-    ratio = score(challenger) / max(score(holder), 1e-5)
-    parts = np.array_split(np.arange(len(holder)), min(BLOCKS, len(holder)))
-    gains = np.array([score(holder[part]) - score(challenger[part]) for part in parts])
-    significant = gains.mean() > gains.std() / np.sqrt(max(len(gains) - 1, 1))
-    return score(holder) > 1e-5 and bool(ratio < 0.75 or (ratio < 0.99 and significant))

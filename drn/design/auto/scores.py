@@ -1,0 +1,52 @@
+"""Measures of held-out errors (samples × outputs, in standard units, NaN where not measured)."""
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.data import BLOCKS
+
+EXACT = 1e-5  # errors below this are rounding
+
+
+def mean_square(errors: Array) -> Array:
+    """For each output, the mean square of the errors that are not NaN; NaN if there are none."""
+    count = (~np.isnan(errors)).sum(axis=0)
+    return np.nansum(errors**2, axis=0) / np.where(count, count, np.nan)
+
+
+def score(errors: Array) -> float:
+    """The RMSE of standardised errors, averaged over the outputs that were measured."""
+    squares = mean_square(errors)
+    return float(np.sqrt(squares[~np.isnan(squares)]).mean())
+
+
+def independent_samples(errors: Array) -> float:
+    """How many independent errors would pin down the mean square as well as these do."""
+    count = len(errors)
+    spectrum = np.abs(np.fft.rfft(np.nan_to_num(errors), 2 * count, axis=0)) ** 2
+    covariance = np.fft.irfft(spectrum, axis=0)[: max(count // BLOCKS, 1)] + 1e-300
+    correlation = (covariance / covariance[0]).mean(axis=1)
+    return count / (2 * np.sum(correlation**2) - 1)
+
+
+def doubt(errors: Array) -> float:
+    """The share by which another model's score may differ from this one's by luck."""
+    return min(7 / independent_samples(errors), 0.4)
+
+
+def clearly_better(challenger: Array, holder: Array) -> bool:
+    """Whether held-out errors are lower by 1% and a standard error, or else by a quarter.
+
+    The standard error comes from long stretches, since neighbouring errors are not independent.
+    """
+    ratio = score(challenger) / max(score(holder), EXACT)
+    parts = np.array_split(np.arange(len(holder)), min(BLOCKS, len(holder)))
+    gains = np.array([score(holder[part]) - score(challenger[part]) for part in parts])
+    significant = gains.mean() > gains.std() / np.sqrt(max(len(gains) - 1, 1))
+    return score(holder) > EXACT and bool(ratio < 0.75 or (ratio < 0.99 and significant))
+
+
+def beyond_chance(errors: Array, baseline: Array) -> bool:
+    """Whether a likelihood ratio puts the errors below those of a baseline that ignores the input."""
+    ratio = score(baseline) / max(score(errors), 1e-12)
+    return bool(2 * independent_samples(errors) * np.log(ratio) > 10)
