@@ -15,6 +15,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/runs.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/reports.smk"
+include: "workflow/rules/speed.smk"
 
 
 # Targets also ask for the runs, which are not committed, so that a fresh clone recomputes them.
@@ -71,3 +72,11 @@ rule stability:
     input:
         rules.stability_table.input.runs,
         rules.stability_table.output,
+
+
+rule speed:
+    """Our times beside other packages', and how they scale. Needs uv, and a quiet machine."""
+    input:
+        rules.speed_tables.input.runs,
+        rules.speed_tables.input.scaling,
+        rules.speed_report.output,

@@ -138,6 +138,29 @@ measured:
     [silverbox, wiener-hammerstein, tanks, emps, coupled-drives, glass-furnace, heat-exchanger,
      stirred-tank, hair-dryer, winding, ball-and-beam]
 
+# `snakemake speed`
+speed:
+  packages: # each peer's own environment
+    jax: [jax==0.10.2]
+    jax-sysid: [jax-sysid==1.1.0]
+    sysidentpy: [sysidentpy==0.9.0]
+    fastcan: [fastcan==0.6.0]
+  networks: [[2, 6, 1, 250], [8, 32, 4, 20000]] # inputs, hidden units, outputs, samples
+  free_run: 1000000
+  jax_styles: # unroll; input terms outside the scan; products as fused sums
+    gradient: [[1, true, true], [1, true, false], [1, false, false], [4, true, false]]
+    generation: [[1, true, true], [1, true, false], [1, false, true]]
+    training: [[1, true, true], [1, true, false]]
+    free_run: [[1, true, true], [1, false, true], [4, true, true]]
+  sine_starts: 100
+  sine_attempts: [30, 100, 300, 1000] # evaluations after which SciPy restarts
+  races: [tanks, silverbox, heat-exchanger] # for the time to jax-sysid's error
+  efforts: [0.03, 0.1, 0.3, 1.0]
+  plants: [emps, glass-furnace, stirred-tank, hair-dryer, winding, ball-and-beam] # compared too
+  scaling: { rows: [1000, 100000, 1000000], channels: [2, 20], effort: 0.1 }
+  targets: { JAX: 2, SciPy: 5, jax-sysid: 5 } # the peer's time over ours
+  limits: { help_seconds: 0.3, simulate_seconds: 2, compile_seconds: 30, growth: 12, peak_mb: 2000 }
+
 # Your own plants; each gets reports of its own. For example:
 #   kiln: { files: [examples/furnace.csv], inputs: [fuel, damper], outputs: [pressure] }
 logs: {}

@@ -131,6 +131,29 @@ properties:
     <<: *closed
     properties: { grid: &names { <<: *list, items: *text }, benchmarks: *names }
 
+  speed:
+    <<: *closed
+    properties:
+      packages: { type: object, additionalProperties: *names }
+      networks: { <<: *list, items: { type: array, items: *count, minItems: 4, maxItems: 4 } }
+      free_run: *count
+      jax_styles:
+        type: object
+        additionalProperties:
+          <<: *list
+          items: { type: array, prefixItems: [*count, *flag, *flag], minItems: 3, maxItems: 3 }
+      sine_starts: *count
+      sine_attempts: &counts { <<: *list, items: *count }
+      races: &some_names { type: array, items: *text }
+      efforts: { <<: *list, items: *positive }
+      plants: *some_names
+      scaling:
+        <<: *closed
+        properties:
+          { rows: *counts, channels: { <<: *list, items: { type: integer, minimum: 2 } }, effort: *positive }
+      targets: &bounds { type: object, additionalProperties: *positive }
+      limits: *bounds
+
   logs:
     type: object
     propertyNames: *name

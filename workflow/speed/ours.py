@@ -1,0 +1,14 @@
+"""`drn.fit` as a process of its own, like the peers."""
+
+from typing import Any
+
+from drn.design.fit import fit
+from workflow.speed.identify import Array, Simulator, serve_fit
+
+
+def _fit(u: Array, y: Array, **options: Any) -> Simulator:
+    return fit(u, y, **options).simulate
+
+
+if __name__ == "__main__":
+    serve_fit(_fit, standardise=False)
