@@ -85,8 +85,11 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     mean = np.concatenate([fold.mean_errors() for fold in folds])
     holding = np.concatenate([fold.holding_errors() for fold in folds])
-    if not beyond_chance(team_errors(team), min(mean, holding, key=score)):
-        team = linear = race.entries[:1]  # the static one
+    blind = min(mean, holding, key=score)
+    if not beyond_chance(team_errors(linear), blind, 10):
+        linear = race.entries[:1]  # the static one
+    if not beyond_chance(team_errors(team), blind, 20):  # more tries, so more luck
+        team = linear
 
     # 6. The winners go on to learn from the held-out samples too.
     stage = "final training"

@@ -9,6 +9,8 @@ for less than a clean one, and the prior fades as the fit improves. The unknowns
 and then a start state for each run.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from drn.compiled import Array
@@ -36,8 +38,13 @@ class FreeRunError:
         prior: tuple[Array, Array],
         colours: Array,
         stable: int,
+        check: Callable[[], None] = lambda: None,
     ) -> None:
-        """`prior` is the centre and precision of all unknowns. The first `stable` states decay."""
+        """`prior` is the centre and precision of all unknowns. The first `stable` states decay.
+
+        `check` is called for each block of the Jacobian, and may raise to end the training.
+        """
+        self._check = check
         self._data, self._unknowns, self._stable = data, unknowns, stable
         self._centre, self._precision = prior
         self._whitener = Whitener.of(data, colours)
@@ -124,6 +131,7 @@ class FreeRunError:
         whitener = self._whitener
         whitener = whitener._replace(weights=whitener.weights / np.sqrt(self._squares + _FLOOR))
         for block in self._unknowns.jacobian(self.network, signals):
+            self._check()
             here = slice(first, first + len(block))
             if disturbance is None:
                 disturbance = np.zeros(block.shape[1:])

@@ -6,13 +6,11 @@ import numpy as np
 
 from drn.design.auto.arx import longest_lag, radius
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import Recipe
+from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import mean_square
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
-
-
 _merit = attrgetter("merit")
 
 
@@ -34,7 +32,8 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         for i, order in enumerate(ORDERS[1:], 1):
             larger = recipe._replace(order=order)
             useless = order > 2 * p and i - ORDERS.index(best.recipe.order) > patience
-            if order > most or useless or (order > 2 and 3 * race.cost(larger) > work):
+            dear = larger.weights(p) > MOST_WEIGHTS or order > 2 and 3 * race.cost(larger) > work
+            if order > most or useless or dear:
                 break
             best = best_of([best.recipe, larger])
         return best

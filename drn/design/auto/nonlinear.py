@@ -1,100 +1,103 @@
 """The search among networks: successive halving, with variations of the leaders joining late."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import PLACES, Recipe
+from drn.design.auto.recipe import MOST_WEIGHTS, Place, Recipe
 from drn.design.auto.scores import EXACT
-from drn.design.auto.team import MOST_WEIGHTS
 
-Y = dict(
-    rounds=6,
-    first=24,
-    hid=(4, 8, 6, 8),
-    dec=(1.0, 0.1, 5.0),
-    team=3,
-    share=0.35,
-    perfold=False,
-    gain=0.99,
-)
+_ROUNDS = 6
+_FIRST_SHARE = 0.35  # of the work, for the first round; the others share the rest equally
+_STINT = 24  # iterations that a candidate needs to show its worth
+
+# Newcomers cycle through these. The lengths share no factor, so all combinations come up.
+_HIDDEN = (4, 8, 6, 8)
+_DECAYS = (1.0, 0.1, 5.0)
+_PLACES = (Place.ALL, Place.LOOP, Place.STATE, Place.ALL, Place.INPUT, Place.STATE, Place.OUTPUT)
+_PLACES_INTEGRATING = (Place.LOOP, Place.ALL, Place.LOOP, Place.INPUT, Place.LOOP, *_PLACES[-2:])
+
+Offer = tuple[Recipe, Entry]  # a recipe, and the entry whose networks it would start from
 
 
 def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
     """Race networks that grow out of the linear candidates. Returns the stable ones, best first."""
-    end, rounds, records = race.spent + work, Y["rounds"], [np.inf] * 2
+    end, records = race.spent + work, [np.inf] * 2
     fresh, ranked = _newcomers(race, linear), list[Entry]()
-    for number in range(rounds):
-        share = (end - race.spent) * (1 / (rounds - number) if number else Y["share"])
+    for number in range(_ROUNDS):
+        share = (end - race.spent) * (1 / (_ROUNDS - number) if number else _FIRST_SHARE)
         # The best go on. Variations of the leaders come next, and newcomers fill what room is left.
-        field = [entry for entry in ranked[: max(8 >> number, 1) * 2] if not entry.done]
-        field = _affordable(race, field, share * (0.5 if number < rounds - 1 else 1))
-        room = share - Y["first"] * sum(race.cost(entry.recipe) for entry in field) * 1.5
-        known = {entry.recipe for entry in race.entries}
-        changes = [
-            (new, e) for e in ranked[:2] if e.error < np.inf for new in _variations(e.recipe)
-        ]
-        offers = [*changes, *(next(fresh) for _ in range(32 if number == 0 else 4))]
-        for i, (recipe, parent) in enumerate(offers):
-            price = Y["first"] * race.cost(recipe)
-            size = recipe.weights(race.data.y.shape[1])
-            urgent = (not field or i == 0 and number < rounds - 2) and price <= 3 * share
-            if recipe not in known and size <= MOST_WEIGHTS and (price <= room or urgent):
-                field.append(race.enter(recipe, parent))
-                ranked.append(field[-1])
-                known.add(recipe)
-                room -= price
+        going = [entry for entry in ranked[: max(16 >> number, 2)] if not entry.done]
+        prices = np.cumsum([_STINT * race.cost(entry.recipe) for entry in going])
+        field = going[: max(int(np.searchsorted(prices, share / 2)), 1)]
+        room = share - 1.5 * _STINT * sum(race.cost(entry.recipe) for entry in field)
+        offers = [offer for entry in ranked[:2] for offer in _variations(entry)]
+        offers += islice(fresh, 4 if number else 32)
+        # Even without room one joins, unless it is too late for it and others are still going.
+        overdraft = 3 * share if number < _ROUNDS - 2 or not field else room
+        joining = _admit(race, offers, room, overdraft)
+        field, ranked = field + joining, ranked + joining
+
         race.train(field, share, 40 * 2**number)
         for entry in field:
             entry.fate = f"dropped after round {number + 1}"
         ranked.sort(key=lambda entry: entry.merit)
         records.append(ranked[0].merit if ranked else np.inf)
-        if race.spent >= end or records[-1] > 0.995 * records[-3] or records[-1] < EXACT:
+        stalled = number > 2 and records[-1] > 0.995 * records[-3]
+        if race.spent >= end or stalled or records[-1] < EXACT:
             break
     return [entry for entry in ranked if entry.error < np.inf]
 
 
-def _affordable(race: Race, entries: list[Entry], work: float) -> list[Entry]:
-    """The first entry, and as many more as the work can give a fair stint."""
-    prices = np.cumsum([Y["first"] * race.cost(entry.recipe) for entry in entries])
-    return entries[: max(int(np.searchsorted(prices, work)), 1)]
+def _admit(race: Race, offers: list[Offer], room: float, overdraft: float) -> list[Entry]:
+    """Enter new recipes, in order, while there is work for a stint. The first may overdraw."""
+    admitted: list[Entry] = []
+    for recipe, parent in offers:
+        price, known = _STINT * race.cost(recipe), any(e.recipe == recipe for e in race.entries)
+        small = recipe.weights(race.data.y.shape[1]) <= MOST_WEIGHTS
+        if small and not known and price <= (room if admitted else overdraft):
+            admitted.append(race.enter(recipe, parent))
+            room -= price
+    return admitted
 
 
-def _newcomers(race: Race, linear: Entry) -> Iterator[tuple[Recipe, Entry]]:
-    """Recipes of all kinds without end, each with the linear candidate that it starts from."""
+def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
+    """Recipes of all kinds without end, each on the best linear candidate of some order."""
     bases: dict[int, Entry] = {}
     for entry in [linear, *sorted(race.entries, key=lambda entry: entry.merit)]:
-        recipe = entry.recipe
-        if entry.error < np.inf and recipe.integrators == linear.recipe.integrators:
-            bases.setdefault(recipe.order, entry)
+        if entry.error < np.inf and entry.recipe.integrators == linear.recipe.integrators:
+            bases.setdefault(entry.recipe.order, entry)
     parents, rng = list(bases.values()), np.random.default_rng(race.seed)
+    places = _PLACES_INTEGRATING if linear.recipe.integrators else _PLACES
     # A network can use a poor linear model's states well, so middle orders get the most turns.
     states = np.array([e.recipe.order + len(e.recipe.integrators) for e in parents])
     orders, errors = states / np.sqrt(race.data.y.shape[1]), np.array([e.error for e in parents])
     odds = (orders + 0.2) / (1 + (orders / 4) ** 3) / (errors + 0.1) ** 2
     odds[0] = odds.max()
-    places = (4, 0, 4, 3, 4, 1, 2) if linear.recipe.integrators else (0, 4, 1, 0, 3, 1, 2)
     turns = np.full(len(parents), 0.5)
     for i in count():
         chosen = int(np.argmax(odds / turns))
         turns[chosen] += 1
         base = parents[chosen].recipe
         recipe = base._replace(
-            hidden=Y["hid"][i % len(Y["hid"])],
-            decay=Y["dec"][i % len(Y["dec"])],
-            place=list(PLACES)[places[i % len(places)] if base.order else 0],
+            hidden=_HIDDEN[i % len(_HIDDEN)],
+            decay=_DECAYS[i % len(_DECAYS)],
+            place=places[i % len(places)] if base.order else Place.ALL,
             coloured=bool(rng.random() < (0.7 if base.coloured or base.integrators else 0.25)),
         )
         yield recipe, parents[chosen]
 
 
-def _variations(recipe: Recipe) -> list[Recipe]:
-    return [
+def _variations(entry: Entry) -> list[Offer]:
+    """Recipes that can carry on from the entry's trained networks."""
+    recipe = entry.recipe
+    changed = [
         recipe._replace(hidden=recipe.hidden + 4),
-        recipe._replace(hidden=recipe.hidden + 2, place="throughout"),
         recipe._replace(order=recipe.order + 1, hidden=recipe.hidden + 2),
+        recipe._replace(hidden=recipe.hidden + 2, place=Place.ALL),
         recipe._replace(coloured=not recipe.coloured),
         recipe._replace(decay=recipe.decay / 10),
     ]
+    return [(new, entry) for new in changed if entry.error < np.inf]

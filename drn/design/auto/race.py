@@ -8,7 +8,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.data import Data
 from drn.design.auto.fold import Fold, Probe
-from drn.design.auto.recipe import PLACES, Recipe, deepened, widened
+from drn.design.auto.recipe import Recipe, deepened, widened
 from drn.design.auto.scores import doubt, score
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
@@ -75,7 +75,7 @@ class Race:
 
     def enter(self, recipe: Recipe, parent: Entry | None = None) -> Entry:
         """Add a candidate. It costs nothing until it is trained."""
-        reads_input = recipe.hidden and "Wu" not in PLACES[recipe.place]
+        reads_input = recipe.hidden and "Wu" not in recipe.place.zeros
         self.entries.append(
             Entry(recipe, len(self.entries), parent, self.input_toll * bool(reads_input))
         )

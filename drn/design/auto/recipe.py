@@ -1,6 +1,7 @@
 """A candidate's structure, and what follows from it: which weights train, the prior, the cost."""
 
 from dataclasses import replace
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,20 @@ from drn.design.auto.arx import transformed
 from drn.design.auto.data import Data
 from drn.networks.statespace import StateSpace
 
-# Where the hidden units sit, by the matrices that stay zero.
-PLACES = {
-    "throughout": (),
-    "in the state": ("Vy",),
-    "at the output": ("Vx",),
-    "at the input": ("Wx",),
-    "on the state alone": ("Wu", "Vy"),
-}
+MOST_WEIGHTS = 2999  # in a whole model
+
+
+class Place(Enum):
+    """Where the hidden units sit: a description, and the matrices that stay zero."""
+
+    ALL = "throughout", ()
+    STATE = "in the state equation", ("Vy",)
+    LOOP = "from state to state", ("Wu", "Vy")
+    INPUT = "at the input", ("Wx",)
+    OUTPUT = "at the output", ("Vx",)
+
+    def __init__(self, description: str, zeros: tuple[str, ...]) -> None:
+        self.description, self.zeros = description, zeros
 
 
 class Recipe(NamedTuple):
@@ -29,13 +36,16 @@ class Recipe(NamedTuple):
     integrators: tuple[int, ...] = ()  # the outputs that get an exact integrator, as last states
     coloured: bool = False  # whether errors are whitened for training
     hidden: int = 0
-    place: str = "throughout"
+    place: Place = Place.ALL
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
 
     def __str__(self) -> str:
         parts = [f"order {self.order}"]
         if self.hidden:
-            parts += [f"{self.hidden} hidden units {self.place}", f"decay {self.decay:.2g}"]
+            parts += [
+                f"{self.hidden} hidden units {self.place.description}",
+                f"decay {self.decay:.2g}",
+            ]
         else:
             parts.insert(0, "linear")
         notes = {
@@ -88,8 +98,8 @@ def deepened(network: StateSpace, at: int, rng: np.random.Generator) -> StateSpa
 def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> StateSpace:
     """Add random hidden units up to the recipe's number. They have no effect until trained."""
     net, new = network, recipe.hidden - network.hidden
-    seen = np.arange(net.states) < (0 if "Wx" in PLACES[recipe.place] else recipe.order)
-    seen = np.r_[seen, np.full(net.inputs, "Wu" not in PLACES[recipe.place])]
+    seen = np.arange(net.states) < (0 if "Wx" in recipe.place.zeros else recipe.order)
+    seen = np.r_[seen, np.full(net.inputs, "Wu" not in recipe.place.zeros)]
     incoming = rng.normal(size=(new, len(seen))) * seen * 0.8 / np.sqrt(max(seen.sum(), 1))
     return replace(
         net,
@@ -137,6 +147,6 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
         **{"Wx": (h, x), "Wu": (h, u)},
     }
     sizes = {
-        name: np.outer(*link) for name, link in links.items() if name not in PLACES[recipe.place]
+        name: np.outer(*link) for name, link in links.items() if name not in recipe.place.zeros
     }
     return StateSpace.of(n, m, p, q, **sizes, bx=steps, by=by, bh=2 * h)

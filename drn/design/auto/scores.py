@@ -46,7 +46,7 @@ def clearly_better(challenger: Array, holder: Array) -> bool:
     return score(holder) > EXACT and bool(ratio < 0.75 or (ratio < 0.99 and significant))
 
 
-def beyond_chance(errors: Array, baseline: Array) -> bool:
-    """Whether a likelihood ratio puts the errors below those of a baseline that ignores the input."""
+def beyond_chance(errors: Array, baseline: Array, threshold: float) -> bool:
+    """Whether the errors are below the baseline's, by twice the log of their likelihood ratio."""
     ratio = score(baseline) / max(score(errors), 1e-12)
-    return bool(2 * independent_samples(errors) * np.log(ratio) > 10)
+    return bool(2 * independent_samples(errors) * np.log(ratio) > threshold)

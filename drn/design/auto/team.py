@@ -4,9 +4,9 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.race import Entry
+from drn.design.auto.recipe import MOST_WEIGHTS
 from drn.design.auto.scores import EXACT, doubt, independent_samples, score
 
-MOST_WEIGHTS = 2999
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
 

@@ -19,7 +19,6 @@ from drn.optimisers.objective import Point, Stop
 
 _START_PRECISION = 0.3
 _STALL = 1e-4  # training ends once an iteration lowers the error by less than about this share
-X = dict(damp=1e-3)
 
 
 class Checkpoint(NamedTuple):
@@ -66,21 +65,20 @@ class Trial:
             x = solve(problem, x, "marquardt", Rules(iterations=4), damping=1e-4).x
         return x.reshape(len(self._data.runs), -1)
 
-    def _problem(self) -> FreeRunError:
+    def _problem(self, check: Callable[[], None]) -> FreeRunError:
         order = self.recipe.order
-        return FreeRunError(self._data, self._unknowns, self._prior, self._colours, order)
+        return FreeRunError(self._data, self._unknowns, self._prior, self._colours, order, check)
 
     def train(self, iterations: int, check: Callable[[], None]) -> int:
         """Go on for at most so many iterations, and return how many were made."""
-        before, problem, hidden = self.iterations, self._problem(), self.recipe.hidden > 0
+        before, problem, hidden = self.iterations, self._problem(check), self.recipe.hidden > 0
         if self.recipe.coloured and np.isfinite(problem.value(self._x)):
             self._colours = likeliest_colours(self._data, problem.errors)
-            problem = self._problem()
+            problem = self._problem(check)
         values, span, stable = [problem.value(self._x)], 8 if hidden else 3, self._x
 
         def watch(point: Point) -> bool:
             nonlocal stable
-            check()
             self.iterations += 1
             values.append(problem.value(point.x))
             stable = point.x if problem.radius < 1 else stable
@@ -89,7 +87,7 @@ class Trial:
             return len(values) > span + 3 and values[-span - 1] - point.f < span * _STALL
 
         # New hidden units need short first steps. Trained weights can go on with long ones.
-        damping = X["damp"] if hidden and before == 0 and self._fold is not None else 1e-6
+        damping = 1e-3 if hidden and before == 0 and self._fold is not None else 1e-6
         rules = Rules(iterations)
         result = solve(
             problem, self._x, "marquardt", rules, callback=watch, scaled=False, damping=damping
