@@ -3,6 +3,8 @@
 # A claim is a list of tests, run on each plant. A test estimates one figure with an interval:
 #   ratio  the median, over pairs of runs, of a column for the runs `of` divided by the runs `to`.
 #          A run that missed its goal gives only a lower bound on its iterations and evaluations.
+#   wins   the share of pairs in which the run `to` meets the goal at a lower cost than the run `of`,
+#          among the pairs where that can be told
 #   share  the share of the runs `of` that meet a condition
 #   agree  the share of pairs whose columns differ by no more than the stated amounts
 #   worst  the largest value of a column in runs that involve no chance
@@ -122,7 +124,7 @@ claims:
   - id: cgm-oc-fastest
     paper: zheng
     claim: CGM-OC is the fastest method on the damped sine
-    published: median 129 iterations; DFP 1820, LM 204, Powell 381
+    published: median 129 iterations; DFP 2144, LM 204, Powell 381
     tests:
       - &dfp
         name: iterations, DFP / CGM-OC
@@ -136,6 +138,21 @@ claims:
       - { <<: *dfp, name: "evaluations, DFP / CGM-OC", ratio: evaluations }
       - { <<: *lm, name: "evaluations, LM / CGM-OC", ratio: evaluations }
       - { <<: *powell, name: "evaluations, Powell / CGM-OC", ratio: evaluations }
+      # These tests alone were written with the runs in view: so many runs miss the goal that the
+      # ratios above have no bounds. The names say so in the reports.
+      - &wins
+        name: CGM-OC's wins over DFP in iterations (post hoc)
+        wins: iterations
+        of: method == 'dfp'
+        to: method == 'cgm-oc'
+        pair: [seed]
+        above: 0.5
+      - &wins-lm { <<: *wins, name: CGM-OC's wins over LM in iterations (post hoc), of: method == 'lm' }
+      - &wins-powell
+        { <<: *wins, name: CGM-OC's wins over Powell in iterations (post hoc), of: method == 'powell' }
+      - { <<: *wins, name: CGM-OC's wins over DFP in evaluations (post hoc), wins: evaluations }
+      - { <<: *wins-lm, name: CGM-OC's wins over LM in evaluations (post hoc), wins: evaluations }
+      - { <<: *wins-powell, name: CGM-OC's wins over Powell in evaluations (post hoc), wins: evaluations }
   - id: cgm-oc-counts
     paper: zheng
     claim: CGM-OC fits the damped sine within some hundreds of iterations
@@ -161,7 +178,7 @@ claims:
   - id: bp-slow
     paper: zheng
     claim: BP is slow and unstable
-    published: median 723 iterations to 0.01; 2 of 10 runs fail
+    published: median 722.5 iterations to 0.01; 2 of 10 runs fail
     tests:
       - { name: runs over 400 iterations, share: iterations > 400, of: method == 'bp', above: 0.5 }
       - &unstable { name: runs that miss the goal, share: not converged, of: method == 'bp', above: 0.05 }

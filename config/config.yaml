@@ -111,6 +111,7 @@ shi:
     truncated-gradient: { through_time: false, budget: 20000 }
     no-thresholds: { thresholds: false }
     comma-selection: { es: { selection: comma } }
+    grow-to-goal: { gabp: { first_goal: 1.0 } }
     loose-goal: { goal_factor: 1.25 }
     tight-goal: { goal_factor: 0.8 }
   for_readings: { plants: [furnace], cap: 30000 }

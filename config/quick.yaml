@@ -35,6 +35,7 @@ shi:
   readings:
     no-thresholds: null
     comma-selection: null
+    grow-to-goal: null
     loose-goal: null
     tight-goal: null
   for_readings: { cap: 100 }

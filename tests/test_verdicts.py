@@ -55,6 +55,18 @@ def test_capped_runs_count_only_as_bounds(runs, expected):
     assert verdicts.verdict([test["outcome"] for test in tests]) == expected
 
 
+def test_wins_leave_out_the_pairs_whose_order_is_unknown():
+    def runs(costs, stops):
+        table = pd.DataFrame({"cost": costs, "stop": stops.split(), "seed": range(len(costs))})
+        return table.assign(converged=table.stop == "goal")
+
+    first = runs([9, 1, 3, 3, 9], "goal goal no_descent iterations iterations")
+    second = runs([5, 5, 5, 5, 9], "goal goal goal goal iterations")
+    found = statistics.wins(statistics.paired(first, second, ["seed"]), "cost", 0.95)
+    assert (found.n, found.least) == (3, 2 / 3)
+    assert statistics.typical_cost(first, "cost") == "≥\N{NO-BREAK SPACE}9"
+
+
 @pytest.mark.parametrize(
     ("iterations", "f_min", "expected"),
     [(49, 1e-9, "holds"), (50, 1e-9, "partly"), (50, np.nan, "fails")],

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from test_docs import blocks
 
 from drn.app import reproduce
 from drn.design.papers import DESIGNERS
@@ -19,11 +21,6 @@ from drn.optimisers.driver import METHODS
 from drn.records.plants import PLANTS
 from workflow.lib import settings
 from workflow.lib.dependencies import code
-
-OWN = """
-logs:
-  kiln: { files: [examples/furnace.csv], inputs: [fuel, damper], outputs: [pressure] }
-"""
 
 
 def command(folder, *arguments):
@@ -162,11 +159,17 @@ def test_after_a_kill_it_carries_on_to_the_same_tables(study, tmp_path):
 
 def test_one_config_entry_takes_a_log_through_the_grid_and_auto(study, tmp_path):
     folder = shutil.copytree(study, tmp_path / "own")
-    (folder / "own.yaml").write_text(OWN)
+    (folder / "own.yaml").write_text(blocks("workflow.md", "yaml")[0])
     run(folder, "own", "--configfile", "own.yaml")
     page = (folder / "quick/reports/plants/kiln.md").read_text("utf-8")
     assert "| auto | linear | HDRN, GABP |" in page
     assert "pressure" in (folder / "quick/reports/plants/kiln-model.html").read_text("utf-8")
+
+
+def test_the_commands_in_the_docs_are_understood(study):
+    for line in "".join(blocks("workflow.md", "sh")).splitlines():
+        line = line.replace("results/", "quick/results/").replace("tight-goal", "separate")
+        assert "dry-run" in (said := run(study, *shlex.split(line)[1:])) or "Nothing to be" in said
 
 
 def test_snakemakes_own_report(study):

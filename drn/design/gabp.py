@@ -31,6 +31,8 @@ class GABP(NamedTuple):
             if run.error > self.first_goal * run.training.goal:  # 4
                 network = self.grow(network, run)
                 continue
+            if run.work + network.hidden > run.training.budget:
+                return
             pruned = self.prune(network, run.data)  # 6
             run.work += 1 + network.hidden - pruned.hidden
             if pruned is network:

@@ -19,15 +19,27 @@ SYMBOLS = {"alpha": "α", "beta": "β", "gamma": "γ"}
 DASHES = {"gabp": "-", "esbp": "--", "random": ":", "grid": "-."}
 
 
-def table_2(runs: pd.DataFrame, seconds: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def table_2(
+    runs: pd.DataFrame, seconds: pd.DataFrame, published: pd.DataFrame | None
+) -> Iterator[dict[str, Any]]:
     """One plant's medians, in the layout of the paper's Table 2."""
     for (network, algorithm), cell in runs.merge(seconds).groupby(
         ["network", "algorithm"], sort=False
     ):
         gains = ", ".join(f"{SYMBOLS[gain]} {cell[gain].median():.2f}" for gain in GAINS[network])
         evolution = number(cell.evolution_iterations.median())
+        heading = {"Network": name(network), "Algorithm": name(algorithm)}
+        if published is not None:
+            row = published.set_index(["network", "algorithm"]).loc[(network, algorithm)]
+            yield heading | {
+                "Source": "paper",
+                "Iterations": f"{row.evolution_iterations:.0f} + {row.gradient_iterations:,.0f}",
+                "Seconds": f"{row.evolution_seconds:.0f} + {row.gradient_seconds:,.0f}",
+                "Test error": str(row.test_error),
+            }
+            heading["Source"] = "ours"
         yield {
-            **{"Network": name(network), "Algorithm": name(algorithm)},
+            **heading,
             "Iterations": f"{evolution} + {typical_cost(cell, 'gradient_iterations')}",
             **{"Seconds": cell.seconds.median(), "Test error": cell.test_error.median()},
             "Evaluations": typical_cost(cell, "evaluations"),
@@ -58,7 +70,8 @@ def error_against_work(curves: pd.DataFrame, goal: float) -> Figure:
 
 def measured_against_simulated(runs: pd.DataFrame, y: np.ndarray, labels: list[str]) -> Figure:
     """The start of the test record, and the free runs of the first seed's networks."""
-    shown, outputs = 300, min(y.shape[1], 3)
+    roughness = np.nanvar(np.diff(y[:, 0])) / np.nanvar(y[:, 0])
+    shown, outputs = int(np.clip(60 / (roughness + 1e-9), 80, 1000)), min(y.shape[1], 3)
     algorithms = runs.dropna(subset="simulated").groupby("algorithm", sort=False)
     figure = Figure((9, 0.9 + 1.8 * outputs))
     panels = figure.subplots(outputs, len(algorithms), sharex=True, sharey="row", squeeze=False)
@@ -123,7 +136,7 @@ def work_to_goal(runs: pd.DataFrame) -> Figure:
 
 
 def show_plant(
-    given: dict[str, Any], plant: str, labels: list[str], structure: bool = True
+    given: dict[str, Any], plant: str, labels: list[str], published: pd.DataFrame | None = None
 ) -> None:
     """A plant's part of a report: its goal, its Table 2, and its figures."""
 
@@ -136,7 +149,7 @@ def show_plant(
         f"{goal.pilot_hdrn:.4f} with HDRN and {goal.pilot_iodrn:.4f} with IO-DRN. "
         f"Medians of {own('design_runs').seed.nunique()} seeds:"
     )
-    page.table(table_2(own("design_runs"), own("design_runs_seconds")))
+    page.table(table_2(own("design_runs"), own("design_runs_seconds"), published))
     runs = pd.DataFrame(load_rows(*given["runs"])).query("plant == @plant")
     (path,) = (path for path in given["records"] if path.endswith(f"/{plant}.npz"))
     test = next(iter(load_split(path).tests.values()))
@@ -146,9 +159,8 @@ def show_plant(
         "Median training error after equal work. A run stops at the goal and keeps its last error."
     )
     page.figure(error_against_work(own("error_at_work"), goal.goal), f"{plant}-work", caption)
-    if structure:
-        caption = "Hidden size and gains during the design runs, one line a seed."
-        page.figure(structure_over_time(runs), f"{plant}-structure", caption)
+    caption = "Hidden size and gains during the design runs, one line a seed."
+    page.figure(structure_over_time(runs), f"{plant}-structure", caption)
 
 
 def fit_errors(benchmarks: pd.DataFrame) -> pd.DataFrame:

@@ -69,8 +69,21 @@ def ratio(pairs: pd.DataFrame, column: str, confidence: float) -> Estimate:
     return median(least, np.where(pairs["converged"], values, np.inf), confidence)
 
 
+def cost_bounds(runs: pd.DataFrame, column: str, suffix: str = "") -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that meeting the goal costs. A run that got stuck never meets it."""
+    costs = runs[column + suffix].to_numpy(float)
+    stuck = runs.get("stop" + suffix, pd.Series("", runs.index)).isin(["no_descent", "not_finite"])
+    return np.where(stuck, np.inf, costs), np.where(runs["converged" + suffix], costs, np.inf)
+
+
+def wins(pairs: pd.DataFrame, column: str, confidence: float) -> Estimate | None:
+    """The sign test: how often the second run is cheaper, among the pairs whose order is known."""
+    (least, most), (least_2, most_2) = cost_bounds(pairs, column), cost_bounds(pairs, column, "_2")
+    won, lost = most_2 < least, most < least_2
+    return share(pd.Series(won[won | lost]), confidence) if np.any(won | lost) else None
+
+
 def typical_cost(runs: pd.DataFrame, column: str) -> str:
     """The median cost of meeting the goal, as a lower bound if misses could raise it."""
-    costs = runs[column].to_numpy(float)
-    least, most = np.median(costs), np.median(np.where(runs["converged"], costs, np.inf))
-    return number(least) if least == most else f"> {number(least)}"
+    least, most = map(np.median, cost_bounds(runs, column))
+    return number(least) if least == most else f"≥\N{NO-BREAK SPACE}{number(least)}"

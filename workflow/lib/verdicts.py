@@ -21,6 +21,8 @@ def estimate(test: Rule, runs: pd.DataFrame, confidence: float) -> Estimate | No
         return None
     if "ratio" in test:
         return statistics.ratio(chosen, test["ratio"], confidence)
+    if "wins" in test:
+        return statistics.wins(chosen, test["wins"], confidence)
     if "worst" in test:
         worst = float(chosen[test["worst"]].max(skipna=False))
         return Estimate(worst, worst, worst, worst, len(chosen))

@@ -34,7 +34,7 @@ def iterations_against_published(sine: pd.DataFrame, published: pd.DataFrame) ->
             axes.step(steps, shares, style, where="post", color=COLOURS[method], label=label, lw=2)
         axes.set(xscale="log", title=name(method), xlabel="iterations", ylim=(-0.03, 1.03))
     panels[0].set_ylabel("share of runs at the goal")
-    panels[0].legend(loc="upper left")
+    panels[0].legend(loc="upper left", handlelength=1.2, borderpad=0)
     return figure
 
 

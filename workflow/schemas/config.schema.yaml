@@ -208,5 +208,5 @@ properties:
             <<: *closed
             required: [name, of]
             properties:
-              { name: *text, ratio: *text, share: *text, worst: *text, agree: { type: object },
+              { name: *text, ratio: *text, wins: *text, share: *text, worst: *text, agree: { type: object },
                 of: *text, to: *text, pair: *names, above: *number, below: *number }

@@ -1,5 +1,6 @@
-"""The examples in the two pages for engineers run as written."""
+"""The examples in the README, the docs and the tutorial run as written."""
 
+import json
 import re
 import shlex
 import shutil
@@ -48,3 +49,34 @@ def test_plain_numpy_reproduces_every_kind_of_model(tmp_path):
     for path in [ROOT / "tests" / "data" / "model-v1.json", *tmp_path.iterdir()]:
         expected = drn.load(path).simulate(INPUTS)
         np.testing.assert_allclose(names["simulate"](path, INPUTS), expected, rtol=0, atol=1e-10)
+
+
+def test_the_readme_shows_the_tested_commands():
+    readme = "".join(blocks("../README.md", "sh"))
+    assert blocks("own-plant.md", "sh")[0].replace("drn ", "uv run drn ") in readme
+    assert readme.splitlines()[1] in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_api_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("".join(blocks("api.md", "python")), names)
+    assert names["result"].success
+
+
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
+def test_the_tutorial(monkeypatch):
+    monkeypatch.chdir(ROOT / "docs")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    names = {}
+    for cell in json.loads(Path("tutorial.ipynb").read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    fuel, damper = names["gains"][0]
+    assert fuel > 0 > damper  # as the gas balance says
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("reports/*.md")]:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
