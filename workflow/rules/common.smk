@@ -2,7 +2,10 @@ import os
 import sys
 
 sys.path.insert(0, workflow.basedir)
-os.environ["PYTHONPATH"] = workflow.basedir  # for scripts and notebooks
+# Scripts and notebooks import `workflow.lib` too.
+os.environ.update(
+    PYTHONPATH=os.pathsep.join(filter(None, [workflow.basedir, os.getenv("PYTHONPATH")]))
+)
 
 from workflow.lib import lock, settings
 from workflow.lib.dependencies import code
@@ -82,3 +85,37 @@ def run_settings(variants, wildcards):
         )
     chosen = variants[wildcards.variant]
     return {key: chosen[key] for key in chosen if key not in ("seeds", "batch", "plants")}
+
+
+def one_of(names):
+    return "|".join(names) or "(?!)"
+
+
+def prefixed(prefix, names):
+    return {name: f"{TABLES}/{prefix}{name}.csv" for name in names}
+
+
+def page(name, category):
+    """A report as Markdown with a folder of figures, and as one HTML file."""
+    return {
+        "markdown": f"{REPORTS}/{name}.md",
+        "html": report(f"{REPORTS}/{name}.html", category=category),
+        "figures": directory(f"{REPORTS}/figures/{name}"),
+    }
+
+
+def notebook(name):
+    return {
+        "code": code("scripts/report.py", f"notebooks/{name}.ipynb"),
+        "notebook": os.path.relpath(f"{workflow.basedir}/workflow/notebooks/{name}.ipynb"),
+    }
+
+
+def shown(*keys):
+    return {key: config[key] for key in ("master_seed", *keys)}
+
+
+def stored(name):
+    """The text of a table that another target makes, or nothing. Reading it starts no job."""
+    path = Path(TABLES, f"{name}.csv")
+    return path.read_text(encoding="utf-8") if path.exists() else ""

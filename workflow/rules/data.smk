@@ -1,10 +1,6 @@
 RECORDS = f"{RESULTS}/data/{{master}}/{{plant}}.npz"
 
 
-def one_of(names):
-    return "|".join(names) or "(?!)"
-
-
 rule simulated_plant:
     input:
         code("scripts/simulated_plant.py"),

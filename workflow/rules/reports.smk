@@ -1,29 +1,3 @@
-def page(name, category):
-    """A report as Markdown with a folder of figures, and as one HTML file."""
-    return {
-        "markdown": f"{REPORTS}/{name}.md",
-        "html": report(f"{REPORTS}/{name}.html", category=category),
-        "figures": directory(f"{REPORTS}/figures/{name}"),
-    }
-
-
-def notebook(name):
-    return {
-        "code": code("scripts/report.py", f"notebooks/{name}.ipynb"),
-        "notebook": os.path.relpath(f"{workflow.basedir}/workflow/notebooks/{name}.ipynb"),
-    }
-
-
-def shown(*keys):
-    return {key: config[key] for key in ("master_seed", *keys)}
-
-
-def stored(name):
-    """The text of a table that another target makes, or nothing. Reading it starts no job."""
-    path = Path(TABLES, f"{name}.csv")
-    return path.read_text(encoding="utf-8") if path.exists() else ""
-
-
 rule zheng_report:
     input:
         **notebook("zheng"),

@@ -3,10 +3,6 @@ FIT_TABLES = ("benchmarks", "benchmarks_seconds")
 CLAIM_TABLES = ("claims", "claim_tests")
 
 
-def prefixed(prefix, names):
-    return {name: f"{TABLES}/{prefix}{name}.csv" for name in names}
-
-
 rule zheng_tables:
     input:
         code("scripts/zheng_tables.py"),

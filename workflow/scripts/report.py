@@ -52,7 +52,8 @@ for cell in notebook.cells:
 text = "\n\n".join(blocks) + "\n"
 body = str(mistune.create_markdown(escape=False, plugins=["table"])(text))
 body = re.sub(r'<img src="([^"]+)"', lambda found: f'<img src="{embedded[found[1]]}"', body)
-body = re.sub(r'href="([\w-]+)\.md"', r'href="\1.html"', body)
+made = {"README", "zheng", "shi", *(page.stem for page in markdown.parent.glob("*.html"))}
+body = re.sub(f'href="({"|".join(made)}).md"', r'href="\1.html"', body)
 title = mistune.escape(text.partition("\n")[0].lstrip("# "))
 head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 head += f"<title>{title}</title><style>{STYLE}</style>"
