@@ -62,7 +62,7 @@ use rule speed_kernels as speed_plants with:
 
 use rule speed_kernels as speed_scaling with:
     input:
-        speed_code("scaling", "stages", "../../drn/app/cli"),
+        speed_code("scaling", "stages"),
     output:
         f"{RESULTS}/runs/speed/scaling.json",
     log:
