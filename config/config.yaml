@@ -149,12 +149,12 @@ speed:
   networks: [[2, 6, 1, 250], [8, 32, 4, 20000]] # inputs, hidden units, outputs, samples
   free_run: 1000000
   jax_styles: # unroll; input terms outside the scan; products as fused sums
-    gradient: [[1, true, true], [1, true, false], [1, false, false], [4, true, false]]
-    generation: [[1, true, true], [1, true, false], [1, false, true]]
-    training: [[1, true, true], [1, true, false]]
-    free_run: [[1, true, true], [1, false, true], [4, true, true]]
+    gradient: [[1, true, true], [1, true, false], [4, true, false], [4, false, false]]
+    generation: [[1, true, true], [1, true, false], [1, false, false]]
+    training: [[1, false, true], [1, true, false], [4, false, false]]
+    free_run: [[1, false, false], [4, false, false]]
   sine_starts: 100
-  sine_attempts: [30, 100, 300, 1000] # evaluations after which SciPy restarts
+  sine_attempts: [70, 100, 300] # evaluations after which SciPy restarts
   races: [tanks, silverbox, heat-exchanger] # for the time to jax-sysid's error
   efforts: [0.03, 0.1, 0.3, 1.0]
   plants: [emps, glass-furnace, stirred-tank, hair-dryer, winding, ball-and-beam] # compared too

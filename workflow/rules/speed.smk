@@ -47,7 +47,9 @@ use rule speed_kernels as speed_sine with:
 
 use rule speed_kernels as speed_plants with:
     input:
-        speed_code("plants", "ours", "peers/with_jax_sysid", "peers/with_sysidentpy", "peers/with_fastcan"),
+        speed_code(
+            "plants", "ours", "peers/with_jax_sysid", "peers/with_sysidentpy", "peers/with_fastcan"
+        ),
         f"{RESULTS}/compiled/statespace",
         records=records(dict.fromkeys(SPEED["races"] + SPEED["plants"])),
     output:

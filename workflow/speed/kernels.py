@@ -1,7 +1,6 @@
 """Our side of the tasks that JAX also does: gradients, an ES generation, OSBP and a free run."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -13,6 +12,7 @@ from drn.design.training import Run, Scaled, Training
 from drn.evolution.es import Genomes
 from drn.networks.recurrent import GAINS, Architecture, Network, samples
 from drn.networks.recurrent_kernels import Samples
+from drn.networks.statespace import SHAPES
 from drn.optimisers.driver import Rules, solve
 from drn.optimisers.gradient import OptimalStep
 from drn.records.record import Split
@@ -80,8 +80,8 @@ def generation(plant: Split, rng: np.random.Generator) -> Task:
 
     born, errors, after = advance()
     how = {"step": es.step * now.step_share(), "gain_step": es.gain_step}
-    given = {"parents": (*masked(now.parents), now.errors), "children": masked(born)}
-    given |= {"data": _plain(data, most), "how": how | {"probability": now.probability()}}  # type: ignore[dict-item]
+    given: Row = {"parents": (*masked(now.parents), now.errors), "children": masked(born)}
+    given |= {"data": _plain(data, most), "how": how | {"probability": now.probability()}}
     size = f"{es.offspring} IO-DRNs of up to {most} units on {len(data.feed):,} samples"
     results = (errors, after.parents.gains, after.errors)
     return Task("One ES generation", size, advance, results, "generation", given)
@@ -110,8 +110,8 @@ def free_run(plant: Split, length: int, seed: int) -> Task:
     model = fit(*plant.train[0], seed=seed)
     u = np.resize(plant.train[0].u, (length, len(model.inputs)))
     shared = ("trim", "delays", "u_offset", "u_scale", "y_offset", "y_scale", "output_limits")
-    given = {"model": {name: getattr(model, name) for name in shared}, "u": u}
-    given["members"] = [asdict(member) for member in model.members]
+    given: Row = {"model": {name: getattr(model, name) for name in shared}, "u": u}
+    given["members"] = [{name: getattr(net, name) for name in SHAPES} for net in model.members]
     size = f"{length:,} samples; {model.describe()}"
     return Task("Free run", size, lambda: model.simulate(u), [model.simulate(u)], "free_run", given)
 
@@ -132,7 +132,7 @@ def measure(job: Any) -> Iterator[Row]:
     how = job.params.settings
     for task in tasks(job):
         question = {"task": task.name, "given": task.given, "styles": how["jax_styles"][task.name]}
-        before = best(task.call, repeats=2)
+        seconds = best(task.call, repeats=2)
         peer, _ = ask("peers.jax_tasks", question, how["packages"]["jax"])
         print(task.title, task.size, peer["tried"])
         unroll, hoist, fuse = peer["style"]
@@ -142,7 +142,7 @@ def measure(job: Any) -> Iterator[Row]:
             "size": task.size,
             "peer": "JAX",
             "gap": agree(task.title, task.results, peer["results"]),
-            "ours_seconds": before,
+            "ours_seconds": seconds,
             "peer_seconds": peer["seconds"],
             "note": f"JAX is fastest with: {', '.join(notes)}.",
         }

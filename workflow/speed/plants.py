@@ -24,8 +24,8 @@ def _fitted(module: str, split: Split, packages: Sequence[str] = (), **options: 
 
 def _race(plant: str, split: Split, peer: Row, efforts: list[float], seed: int) -> Row:
     """Raise our effort until the error on every test record is at most the peer's."""
-    row = {"task": "Time to the peer's test error", "size": plant, "peer": RIVAL}
-    row["peer_seconds"], spent = peer["process_seconds"], 0.0  # type: ignore[assignment]
+    row: Row = {"task": "Time to the peer's test error", "size": plant, "peer": RIVAL}
+    row["peer_seconds"], spent = peer["process_seconds"], 0.0
     for effort in sorted(efforts):
         ours = _fitted("ours", split, seed=seed, effort=effort)
         spent += ours["process_seconds"]

@@ -68,6 +68,17 @@ def by_scipy(method: str, attempt: int, cost: float, cap: int, starts: Iterator[
     return found.x
 
 
+def _fastest(solvers: dict[Any, Solver], starts: Callable[[int], Iterator[Array]]) -> Any:
+    """The key of the solver that is through the first starts soonest. Losers are cut short."""
+    spent = dict.fromkeys(solvers, 0.0)
+    done = dict.fromkeys(solvers, 0)
+    while done[key := min(spent, key=spent.__getitem__)] < SCREENED:
+        spent[key] += timed(partial(solvers[key], starts(done[key])))[0]
+        done[key] += 1
+    print(spent, done)
+    return key
+
+
 def measure(job: Any) -> Iterator[Row]:
     """Time all starts, failures included."""
     how, count = job.params.sine, job.params.settings["sine_starts"]
@@ -80,8 +91,8 @@ def measure(job: Any) -> Iterator[Row]:
         while True:
             yield rng.uniform(-how["start_range"], how["start_range"], network.size)
 
-    def successes(solver: Solver, seeds: int = count) -> int:
-        ends = [residuals(solver(starts(seed))) for seed in range(seeds)]
+    def successes(solver: Solver) -> int:
+        ends = [residuals(solver(starts(seed))) for seed in range(count)]
         return sum(r @ r / 2 <= cost * (1 + 1e-9) for r in ends)
 
     w = next(starts(0))
@@ -92,9 +103,7 @@ def measure(job: Any) -> Iterator[Row]:
         (method, attempt): partial(by_scipy, method, attempt, cost, cap)
         for method, attempt in product(("lm", "trf", "BFGS"), job.params.settings["sine_attempts"])
     }
-    screen = {key: timed(partial(successes, each, SCREENED)) for key, each in scipys.items()}
-    print(screen)
-    method, attempt = min(screen, key=lambda key: screen[key][0])
+    method, attempt = _fastest(scipys, starts)
     theirs = partial(successes, scipys[method, attempt])
     peer_met, peer_seconds = theirs(), best(theirs, repeats=2)
     ours: dict[str, Solver] = {

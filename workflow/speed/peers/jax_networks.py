@@ -1,4 +1,4 @@
-"""Our networks, written in JAX. Each can be spelled in several ways, of which the fastest counts."""
+"""Our networks, written in JAX. Each has several spellings, of which the fastest counts."""
 
 from typing import NamedTuple
 

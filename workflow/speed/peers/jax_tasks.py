@@ -1,11 +1,13 @@
 """JAX's side of the kernel tasks. Each task gives a call to time, and the arrays to compare."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, random
 
 from workflow.speed.clock import best, serve, timed
@@ -60,26 +62,34 @@ def generation(style: Style, parents: Any, children: Any, data: Any, how: Any) -
         w += how["step"] * random.normal(keys[4], w.shape)
         return w, gains.clip(0, 0.99), units + new - gone
 
-    compiled = jax.jit(lambda parents, key: select(parents, mutate(parents, key)))
-    errors, _, gains, _, kept = jax.jit(select)(parents, children)
-    return partial(compiled, parents, random.key(0)), (errors, gains, kept)
+    # Under one jit, XLA moves the mutation into the scan and repeats it at every sample.
+    mutated, selected, key = jax.jit(mutate), jax.jit(select), random.key(0)
+    errors, _, gains, _, kept = selected(parents, children)
+    mutated(parents, key)
+    return lambda: selected(parents, mutated(parents, key)), (errors, gains, kept)
 
 
 def free_run(style: Style, members: Any, model: Any, u: Array) -> Task:
-    """A fitted model, with a scan for each member."""
+    """A fitted model. Its members are padded to one size, and share one scan through `vmap`."""
     trim, delays = int(model["trim"]), [int(delay) for delay in model["delays"]]
+
+    def stacked(*arrays: Array) -> Array:
+        shapes = np.array([each.shape for each in arrays])
+        spare = shapes.max(axis=0) - shapes
+        pairs = zip(arrays, spare, strict=True)
+        return jnp.array([np.pad(each, [(0, n) for n in more]) for each, more in pairs])
 
     def simulate(members: Any, u: Array) -> Array:
         late = [jnp.pad(u[:, j], (d, 0), "edge")[: len(u)] for j, d in enumerate(delays)]
         v = (jnp.column_stack(late) - model["u_offset"]) / model["u_scale"]
-        runs = [state_space(style, net, v) for net in members]
+        runs = list(jax.vmap(lambda net: state_space(style, net, v))(members))
         for sweep in range(len(runs) if trim else 0):  # sorts far faster than jnp.sort does
             for i in range(sweep % 2, len(runs) - 1, 2):
                 runs[i : i + 2] = jnp.minimum(*runs[i : i + 2]), jnp.maximum(*runs[i : i + 2])
         y = sum(runs[trim : len(runs) - trim]) / (len(runs) - 2 * trim)
         return jnp.clip(model["y_offset"] + model["y_scale"] * y, *model["output_limits"])
 
-    compiled = jax.jit(simulate)
+    compiled, members = jax.jit(simulate), jax.tree.map(stacked, *members)
     return partial(compiled, members, u), [compiled(members, u)]
 
 
@@ -107,5 +117,8 @@ def answer(question: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    # By default XLA makes one kernel only of the tiniest loops, and is several times slower here.
+    whole_loops = f"xla_cpu_small_while_loop_byte_threshold={10**9}"
+    os.environ["XLA_FLAGS"] = f"--xla_backend_extra_options={whole_loops}"
     jax.config.update("jax_enable_x64", True)
     serve(answer)
