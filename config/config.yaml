@@ -9,6 +9,7 @@ other_master_seeds: [1, 2] # for `snakemake stability`
 compiled: true # compile the optimisers' loops; short studies are over sooner without
 
 zheng:
+  mgh_problems: null # how many of the Moré-Garbow-Hillstrom problems to run; null is all
   functions:
     methods: [cgm-oc, fletcher-reeves, polak-ribiere, dfp]
     thresholds: [0, 0.05, 0.175, 0.5, 1, 2, .inf]

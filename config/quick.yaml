@@ -5,6 +5,7 @@ reports_dir: quick/reports
 compiled: false
 
 zheng:
+  mgh_problems: 5
   sine: { seeds: 3, cap: 60, bp_rates: [0.1], bp_momenta: [0.9], bp_tuning_seeds: 1 }
   variants:
     thresholds: { seeds: 2, thresholds: [0, 0.175, .inf] }

@@ -1,4 +1,5 @@
 import os
+import shlex
 import sys
 
 sys.path.insert(0, workflow.basedir)
@@ -6,6 +7,10 @@ sys.path.insert(0, workflow.basedir)
 os.environ.update(
     PYTHONPATH=os.pathsep.join(filter(None, [workflow.basedir, os.getenv("PYTHONPATH")]))
 )
+if shlex.quote(sys.executable) != sys.executable:
+    # Snakemake hands this path to the shell unquoted, so let the shell find Python by its name.
+    folder, sys.executable = os.path.split(sys.executable)
+    os.environ.update(PATH=os.pathsep.join([folder, os.getenv("PATH", "")]))
 
 from workflow.lib import lock, settings
 from workflow.lib.dependencies import code

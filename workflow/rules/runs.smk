@@ -46,6 +46,8 @@ rule mgh:
         f"{LOGS}/runs/mgh.log",
     resources:
         mem_mb=400,
+    params:
+        problems=config["zheng"]["mgh_problems"],
     script:
         "../scripts/mgh.py"
 

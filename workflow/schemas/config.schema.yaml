@@ -15,6 +15,7 @@ properties:
     type: object
     additionalProperties: false
     properties:
+      mgh_problems: { type: [integer, "null"], minimum: 1 }
       functions:
         type: object
         additionalProperties: false

@@ -58,7 +58,7 @@ job = start()
 warnings.simplefilter("ignore", RuntimeWarning)  # trial steps overflow on some problems
 rows = [
     {"problem": name, **score(problem, solver)}
-    for name, problem in PROBLEMS.items()
+    for name, problem in list(PROBLEMS.items())[: job.params.problems]
     for solver in (*MINIMISERS, *FITTERS)
 ]
 save_rows(job.output[0], rows)

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import tempfile
 from pathlib import Path
 
 import mistune
@@ -25,9 +26,11 @@ img { max-width: 100% } pre { font-size: 0.8rem; white-space: pre-wrap }
 job = start()
 os.environ["DRN_REPORT"] = json.dumps(dict(job.input.items()) | dict(job.params.items()))
 notebook = nbformat.read(job.input.notebook, as_version=4)
-# With no kernel folders to search, "python3" is this very interpreter.
-kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-NotebookClient(notebook, kernel, timeout=None, shutdown_kernel="immediate").execute(cleanup_kc=True)
+with tempfile.TemporaryDirectory() as sockets:
+    specs = KernelSpecManager(kernel_dirs=[])  # with nowhere to search, it finds this interpreter
+    kernel = AsyncKernelManager(kernel_spec_manager=specs, transport="ipc", ip=f"{sockets}/kernel")
+    client = NotebookClient(notebook, kernel, timeout=None, shutdown_kernel="immediate")
+    client.execute(cleanup_kc=True)
 
 markdown, figures = Path(job.output.markdown), Path(job.output.figures)
 figures.mkdir(parents=True, exist_ok=True)
