@@ -161,11 +161,16 @@ class StateSpace:
 
     def simulate(self, u: Array, x0: Array | None = None) -> Array:
         """Run free over samples × inputs `u`, from `x0` or else from the default start state."""
-        return self.packed.run(u, self.x0 if x0 is None else x0)[0]
+        return self.packed.run(u, self._start(x0))[0]
 
     def trajectory(self, u: Array, x0: Array | None = None) -> Array:
         """The states of that run: x(0) to x(len(u)), one row each."""
-        return self.packed.run(u, self.x0 if x0 is None else x0, trace=True)[1][:, : self.states]
+        return self.packed.run(u, self._start(x0), trace=True)[1][:, : self.states]
+
+    def _start(self, x0: Array | None) -> Array:
+        if x0 is not None and np.shape(x0) != self.x0.shape:
+            raise ValueError(f"the start state must have size {self.states}")
+        return self.x0 if x0 is None else x0
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, StateSpace) and all(

@@ -57,7 +57,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     # 2. Estimate dead times, and set the held-out folds aside.
     onsets = dead_times(data)
     block = blocks(data, max(onsets))
-    short = len(data.y) <= _CROSS_VALIDATED and 200 * typical.cost(*data.y.shape) < work
+    short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost(*data.y.shape) < work
     numbers = range(FOLDS) if short and not brief.one_fold else [FOLDS - 1]
     folds = [Fold(data, block, number) for number in numbers]
     race = Race(
@@ -121,7 +121,9 @@ def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -
     final = Trial(recipe, network, starts if data is race.data else None, data, race.probe)
     iterations = work / recipe.cost(*data.y.shape, len(data.runs))
     if recipe.hidden and entry.done and data is race.data:
-        iterations = min(iterations, 2 + entry.stop / 4)
+        # With several folds the members have seen all samples between them already.
+        more = entry.stop / 4 if len(race.folds) > 1 else entry.age / 2
+        iterations = min(iterations, 2 + more)
     final.train(max(int(iterations), 2), race.workers.check)
     return final.result()[0] if final.checkpoints else network
 

@@ -15,6 +15,7 @@ from drn.networks.statespace import Packed, StateSpace
 from drn.networks.statespace_start import improved_start
 
 _WINDOW = 20  # measured samples that set the state before a held-out stretch
+_STRETCH = 1.2
 
 
 class Fold:
@@ -87,10 +88,10 @@ class Probe(NamedTuple):
 
     @classmethod
     def of(cls, data: Data, linear: StateSpace, rng: np.random.Generator) -> "Probe":
-        """A probe twice as long as the data, up to a limit."""
+        """Two shuffles of the input, the second a little larger than the recorded one."""
         pieces = np.array_split(data.u, 16)
-        order = np.r_[rng.permutation(16), rng.permutation(16)]
-        u = np.concatenate([pieces[i] for i in order])[:20_000]
+        passes = [np.concatenate([pieces[i] for i in rng.permutation(16)]) for _ in range(2)]
+        u = np.vstack([passes[0][:10_000], _STRETCH * passes[1][:10_000]])
         seen = np.vstack([data.y, linear.simulate(u, np.zeros(linear.states))])
         low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
         return cls(u, (low + high) / 2, 1.5 * (high - low))

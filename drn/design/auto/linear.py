@@ -55,16 +55,15 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if best.recipe.order:
         best = best_of([best.recipe, best.recipe._replace(direct=False)])
 
-    wandering = _wandering(race)
-    if wandering:
-        plain = Recipe(0, best.recipe.delays, integrators=wandering)
-        summing = min(
-            (best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit
-        )
-        # A held-out stretch is too short to tell an integrator from a slow pole.
-        if (0.6 if _integrates(race, best) else 1.25) * summing.merit < best.merit:
-            best = summing
-    return best
+    plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
+    if not plain.integrators:
+        return best
+    # A held-out stretch is too short to tell an integrator from a slow pole, so the poles count too.
+    integrates = _integrates(race, best)
+    if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
+        return best
+    summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
+    return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
 
 
 def _integrates(race: Race, best: Entry) -> bool:

@@ -15,7 +15,7 @@ _STINT = 24  # iterations that a candidate needs to show its worth
 
 # Newcomers cycle through these. The lengths share no factor, so all combinations come up.
 _HIDDEN = (4, 8, 6, 8)
-_DECAYS = (1.0, 0.1, 5.0)
+_DECAYS = (1.0, 0.2, 5.0)
 _PLACES = (Place.ALL, Place.LOOP, Place.STATE, Place.ALL, Place.INPUT, Place.STATE, Place.OUTPUT)
 _PLACES_INTEGRATING = (Place.LOOP, Place.ALL, Place.LOOP, Place.INPUT, Place.LOOP, *_PLACES[-2:])
 
@@ -98,6 +98,7 @@ def _variations(entry: Entry) -> list[Offer]:
         recipe._replace(order=recipe.order + 1, hidden=recipe.hidden + 2),
         recipe._replace(hidden=recipe.hidden + 2, place=Place.ALL),
         recipe._replace(coloured=not recipe.coloured),
+        recipe._replace(decay=recipe.decay * 10),
         recipe._replace(decay=recipe.decay / 10),
     ]
     return [(new, entry) for new in changed if entry.error < np.inf]

@@ -51,6 +51,11 @@ class Entry:
         self.merit = (self.error + self.toll * doubt(self.errors) + 1e-6) * (1 + 0.005 * size)
         self.done |= reached - self.stop > max(_PATIENCE, self.stop / 2)
 
+    @property
+    def age(self) -> float:
+        """The iterations that its hidden units have had, those of its ancestors included."""
+        return self.stop + self.parent.age if self.parent and self.recipe.hidden else 0.0
+
     def _errors(self, iteration: float) -> Array:
         return np.concatenate([trial.at(iteration).errors for trial in self.trials])
 
@@ -71,14 +76,13 @@ class Race:
     entries: list[Entry] = field(default_factory=list)
     spent: float = 0.0
     probe: Probe | None = None
-    input_toll: float = 0.0  # the toll on hidden units that read the input
+    input_toll: float = 0.0  # on each route from the input to the hidden units: direct, or a state
 
     def enter(self, recipe: Recipe, parent: Entry | None = None) -> Entry:
         """Add a candidate. It costs nothing until it is trained."""
-        reads_input = recipe.hidden and "Wu" not in recipe.place.zeros
-        self.entries.append(
-            Entry(recipe, len(self.entries), parent, self.input_toll * bool(reads_input))
-        )
+        routes = ("Wu" not in recipe.place.zeros) + recipe.order / self.data.y.shape[1]
+        toll = self.input_toll * routes if recipe.hidden else 0.0
+        self.entries.append(Entry(recipe, len(self.entries), parent, toll))
         return self.entries[-1]
 
     def cost(self, recipe: Recipe) -> float:

@@ -89,8 +89,8 @@ def _tables(data: Any, letter: str) -> tuple[list[Array], tuple[str, ...]]:
 def saturation(plant: Recordings) -> Array:
     """The lower and upper limit of each output's sensor, or infinity where none shows.
 
-    A limit shows when the output rests at its very extreme on several occasions while the inputs
-    move on, and is there far more often than at any value near by.
+    A limit shows when the output comes to rest at its very extreme while the inputs move
+    on, and is there far more often than at any value near by.
     """
     limits = np.outer([-np.inf, np.inf], np.ones(len(plant.outputs)))
     moved = np.concatenate([np.r_[False, (u[1:] != u[:-1]).any(axis=1)] for u in plant.us])
@@ -101,6 +101,6 @@ def saturation(plant: Recordings) -> Array:
             there = y == values[end]
             visits, stays = there[1:] & ~there[:-1], there[1:] & there[:-1] & moved[1:]
             crowded = counts[end] >= max(0.01 * counts.sum(), 5 * counts[near].max())
-            if len(values) > 20 and crowded and visits.sum() >= 2 and stays.sum() >= 3:
+            if len(values) > 20 and crowded and visits.any() and stays.sum() >= 5:
                 limits[side, j] = values[end]
     return limits

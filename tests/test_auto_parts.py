@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from drn.design.auto.arx import balanced_arx, dead_times, truncated
+from drn.design.auto.data import blocks, excerpt, held_out, join
+from drn.design.auto.error import FreeRunError
+from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.noise import Whitener, likeliest_colours
+from drn.design.auto.recipe import Recipe, deepened, standardised, widened
+from drn.design.auto.scores import independent_samples
+from drn.design.auto.workers import thread_count
+from drn.networks.statespace import StateSpace
+from drn.networks.statespace_jacobian import Unknowns
+
+
+def data_of(us, ys, top=np.inf):
+    us, ys = ([np.reshape(part, (len(part), -1)) for part in each] for each in (us, ys))
+    return join(us, ys, np.outer([-np.inf, top], np.ones(ys[0].shape[1])))
+
+
+def white(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+def small_network(pole=0.6):
+    linear = StateSpace.of(2, 1, 1, 0, A=[[pole, 0.2], [0, 0.4]], B=[[0.5], [1]], C=[[1, 0.3]])
+    network = widened(linear, Recipe(2, (0,), hidden=3), np.random.default_rng(0))
+    return replace(network, Vx=0.1 * white(2, 3), Vy=0.1 * white(1, 3))
+
+
+def test_whitening_with_gaps_is_the_inverse_cholesky_factor():
+    pole, ratio, errors = 0.9, 0.3, white(40)
+    known = np.random.default_rng(1).random(40) < 0.7
+    data = data_of([errors], [np.where(known, errors, np.nan)])
+    rows = errors.reshape(-1, 1, 1).copy()
+    Whitener.of(data, np.array([[pole, ratio]])).apply(rows, 0, np.zeros((1, 1)))
+    times = np.flatnonzero(known)
+    covariance = ratio / (1 - pole**2) * pole ** np.abs(times - times[:, None]) + np.eye(len(times))
+    expected = np.linalg.solve(np.linalg.cholesky(covariance), errors[known])
+    np.testing.assert_allclose(rows[known, 0, 0], expected, atol=1e-12)
+    assert not rows[~known].any()
+
+
+def test_the_colour_of_drift_is_found():
+    errors = white(5000) + lfilter([0.3], [1, -0.98], white(5000, seed=1))
+    found = likeliest_colours(data_of([errors], [errors]), errors[:, None])
+    np.testing.assert_allclose(found, [[0.98, 0.1]])
+
+
+@pytest.mark.parametrize("pole", [0.6, 1.01])
+def test_the_gradient_covers_runs_gaps_colour_saturation_and_instability(pole):
+    y = np.minimum(white(90, seed=1), 0.5)
+    y[20:30] = np.nan
+    data = data_of([white(50), white(40, seed=2)], [y[:50], y[50:]], top=0.5)
+    network = small_network(pole)
+    unknowns = Unknowns(network, network)
+    x = np.r_[unknowns.vector(network), white(4)]
+    prior = (np.zeros(len(x)), np.full(len(x), 0.5))
+    problem = FreeRunError(data, unknowns, prior, np.array([[0.9, 0.5]]), 2)
+    steps = 1e-6 * np.eye(len(x))
+    slopes = [(problem.value(x + step) - problem.value(x - step)) / 2e-6 for step in steps]
+    np.testing.assert_allclose(problem.normal(x)[1], slopes, atol=1e-6)
+
+
+def test_each_input_gets_its_dead_time():
+    u = white(1500, 3)
+    y = lfilter([0] * 17 + [1], [1, -0.8], u[:, 0]) + lfilter([0] * 60 + [1], [1, -0.5], u[:, 2])
+    assert dead_times(data_of([u], [y + 0.05 * white(1500, seed=1)])) == (17, 0, 60)
+
+
+def test_the_linear_start_has_the_poles_of_the_plant():
+    u = white(1000)
+    y = lfilter([0, 1, 0.5], [1, -1.5, 0.9], u) + 0.01 * white(1000, seed=1)
+    start = truncated(balanced_arx(data_of([u], [y]), 20), 2, 0.999)
+    np.testing.assert_allclose(np.poly(start.A), [1, -1.5, 0.9], atol=0.01)
+
+
+def test_growing_and_standardising_leave_the_outputs_alone():
+    network, u, rng = small_network(), white(200, 1), np.random.default_rng(0)
+    grown = widened(deepened(network, 2, rng), Recipe(3, (0,), hidden=5), rng)
+    turned, starts, _ = standardised(grown, np.zeros((1, 3)), data_of([u], [u]), 3)
+    np.testing.assert_allclose(turned.simulate(u, starts[0]), network.simulate(u), atol=1e-9)
+    states = turned.trajectory(u, starts[0])
+    np.testing.assert_allclose(np.cov(states.T, bias=True), np.eye(3), atol=1e-9)
+
+
+def test_folds_share_out_the_samples_and_hide_their_own():
+    data = data_of([white(300), white(100)], [white(300, seed=1), white(100, seed=2)])
+    block = blocks(data)
+    times_held = sum(held_out(block, [number]) for number in range(4))
+    assert np.flatnonzero(times_held != 1).tolist() == [*range(20), *range(300, 310)]
+    fold = Fold(data, block, 1)
+    assert np.flatnonzero(np.isnan(fold.training.y)).tolist() == fold.rows.tolist()
+
+
+def test_an_excerpt_goes_where_the_output_moves():
+    y = np.zeros(200_000)
+    y[150_000:170_000] = 3 * white(20_000)
+    piece = excerpt(data_of([y], [y]), 5000)
+    assert 3000 <= len(piece.y) <= 7000
+    assert piece.rows.min() >= 149_000 and piece.rows.max() <= 171_000
+    assert all((np.diff(piece.rows[run]) == 1).all() for run in piece.runs)
+
+
+def test_the_probe_stops_a_network_that_strays():
+    network, u = small_network(), white(300, 1)
+    probe = Probe.of(data_of([u], [network.simulate(u)]), network, np.random.default_rng(0))
+    assert probe.passes(network.packed, 2)
+    assert not probe.passes(replace(network, Vy=300 * network.Vy).packed, 2)
+
+
+def test_correlated_errors_count_for_less():
+    errors = lfilter([1], [1, -0.9], white(400, 200), axis=0)
+    assert independent_samples(errors) == pytest.approx(400 * 0.19 / 1.81, rel=0.15)
+
+
+def test_the_environment_caps_the_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert thread_count() == 1

@@ -1,0 +1,184 @@
+import threading
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import drn
+from drn.design.auto import workers
+from drn.design.fit import fit_with_held_out
+from drn.records.plants import random_steps
+from drn.records.record import rmse
+
+QUICK = 0.15
+NOISE = 0.02
+
+
+def steps(samples, seed=0):
+    return random_steps(np.random.default_rng(seed), samples, -1.0, 1.0)
+
+
+def lag(u, pole=0.8, delay=1):
+    return lfilter([0] * delay + [1 - pole], [1, -pole], u)
+
+
+def noisy(y, seed=0):
+    return y + np.random.default_rng(100 + seed).normal(0.0, NOISE, np.shape(y))
+
+
+def error_on_new_input(model, plant, skip=20):
+    u = steps(600, seed=9)
+    y = plant(u)[:, None]
+    return rmse(model.simulate(u, y[:20]), y, skip)
+
+
+def curved(u):
+    return lag(u + u**2)
+
+
+@cache
+def curved_fit():
+    u = steps(300)
+    return fit_with_held_out(u, noisy(curved(u)), effort=0.5)
+
+
+def test_a_curved_plant_gets_networks_that_beat_the_linear_model():
+    model = curved_fit().model
+    assert error_on_new_input(model, curved) < 1.5 * NOISE
+    assert model.validation.rmse[0] < 0.3 * model.validation.linear_rmse[0]
+    assert model.validation.linear_rmse[0] < model.validation.mean_rmse[0]
+    assert model.weights < 3000
+
+
+def test_the_held_out_simulation_gives_the_reported_error():
+    model, (held_out,) = curved_fit()
+    known = np.isfinite(held_out[:, 0])
+    assert known.sum() == model.validation.samples
+    error = rmse(held_out[known, 0], noisy(curved(steps(300)))[known])
+    assert error == pytest.approx(model.validation.rmse[0], rel=1e-4)
+
+
+def test_a_model_stays_bounded_on_a_long_input():
+    assert np.abs(curved_fit().model.simulate(steps(50_000, seed=3))).max() < 3
+
+
+def test_a_long_run_carries_its_state_from_block_to_block():
+    model, u = curved_fit().model, np.tile(steps(100), 200)
+    y = model.simulate(u).reshape(200, 100)
+    np.testing.assert_allclose(y[50:], np.tile(y[49], (150, 1)), atol=1e-6)
+
+
+def test_a_linear_plant_gets_a_linear_model():
+    u = steps(400)
+    model = drn.fit(u, noisy(lag(u)), effort=0.4)
+    assert not any(member.hidden for member in model.members)
+    assert error_on_new_input(model, lag) < NOISE / 3
+
+
+@pytest.mark.parametrize(
+    ("plant", "tolerance"),
+    [
+        pytest.param(lambda u: np.sin(2 * u), NOISE, id="static"),
+        pytest.param(lambda u: lag(u, delay=40), NOISE / 2, id="dead time"),
+        pytest.param(lambda u: 0.1 * np.cumsum(lag(u)), 2 * NOISE, id="integrating"),
+        pytest.param(lambda u: lfilter([0, 0.1], [1, -1.6, 0.97], u), NOISE, id="resonant"),
+    ],
+)
+def test_awkward_plants(plant, tolerance):
+    u = steps(600)
+    model = drn.fit(u, noisy(plant(u)), effort=QUICK)
+    assert error_on_new_input(model, plant, skip=100) < tolerance
+
+
+def test_an_unrelated_input_does_not_beat_the_mean():
+    validation = drn.fit(steps(300), noisy(np.zeros(300)), effort=0.5).validation
+    assert validation.rmse[0] > 0.98 * validation.mean_rmse[0]
+
+
+def test_missing_outputs_are_left_out():
+    u = steps(800)
+    y = np.where(np.arange(800) % 4 == 0, noisy(lag(u)), np.nan)
+    assert error_on_new_input(drn.fit(u, y, method="linear", effort=QUICK), lag) < NOISE / 2
+
+
+def test_each_recording_has_its_own_start():
+    us = [steps(60, seed) for seed in range(6)]
+    ys = [noisy(lag(u) + (-1) ** i * 0.8 ** np.arange(60), i) for i, u in enumerate(us)]
+    assert error_on_new_input(drn.fit(us, ys, method="linear"), lag) < NOISE / 2
+
+
+def test_a_saturated_sensor_limits_the_simulation():
+    u = np.random.default_rng(0).normal(size=400)
+    model = drn.fit(u, np.minimum(noisy(lag(u)), 0.3), effort=QUICK)
+    assert model.simulate(np.ones(50))[-1, 0] == 0.3
+    assert model.simulate(-np.ones(50))[-1, 0] == pytest.approx(-1.0, abs=0.05)
+
+
+def test_units_and_threads_do_not_change_the_model(monkeypatch):
+    u = steps(200)
+    y = noisy(curved(u))
+    monkeypatch.setattr(workers, "thread_count", lambda: 1)
+    plain = drn.fit(u, y, effort=QUICK)
+    monkeypatch.setattr(workers, "thread_count", lambda: 3)
+    scaled = drn.fit(1e-7 * u, 1e5 * y + 1e7, effort=QUICK)
+    assert plain.members == scaled.members
+    np.testing.assert_allclose(scaled.simulate(1e-7 * u), 1e5 * plain.simulate(u) + 1e7, rtol=1e-12)
+
+
+def test_columns_go_by_name_and_a_constant_input_has_no_effect():
+    frame = pd.DataFrame({"valve": steps(200), "mode": 3.0})
+    frame["level"] = noisy(lag(frame["valve"]))
+    model = drn.fit(frame[["valve", "mode"]], frame["level"], method="linear", effort=QUICK)
+    assert (model.inputs, model.outputs) == (("valve", "mode"), ("level",))
+    shuffled = frame[["level", "mode", "valve"]].assign(mode=7.0)
+    expected = model.simulate(frame[["valve", "mode"]].to_numpy())
+    np.testing.assert_allclose(model.simulate(shuffled), expected, atol=1e-12)
+    with pytest.raises(ValueError, match="no column 'valve'"):
+        model.simulate(frame[["mode", "level"]])
+
+
+def test_a_paper_method_is_scored_beside_the_same_baselines():
+    u = steps(200)
+    model = drn.fit(u, noisy(50 + lag(u)), method="esbp", network="hdrn", effort=0.05)
+    assert model.members[0].logistic_output
+    assert model.validation.rmse[0] < 0.5 * model.validation.mean_rmse[0]
+    assert rmse(model.simulate(u)[:, 0], 50 + lag(u), 20) < 0.5 * model.validation.mean_rmse[0]
+
+
+def test_an_interrupt_leaves_no_worker_running():
+    def interrupt(share, stage):
+        if stage == "networks":
+            raise KeyboardInterrupt
+
+    u, before = steps(300), threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        drn.fit(u, noisy(curved(u)), effort=QUICK, progress=interrupt)
+    assert threading.active_count() == before
+
+
+U = steps(100)
+
+
+@pytest.mark.parametrize(
+    ("u", "y", "settings", "message"),
+    [
+        (U, U[:90], {}, "100 rows, but y has 90"),
+        ([U, U], [U], {}, "2 recordings"),
+        (np.where(np.arange(100) == 7, np.nan, U), U, {}, "'u1' is NaN or infinite in row 7"),
+        (U, np.r_[U[:99], np.inf], {}, "'y1' is infinite in row 99"),
+        (U, np.ones(100), {}, "constant"),
+        (U[:10], U[:10], {}, "too few rows"),
+        (np.zeros((100, 200)), U, {}, "limits"),
+        (np.zeros((100, 2, 2)), U, {}, "samples × channels"),
+        (["open"] * 100, U, {}, "real numbers"),
+        (pd.DataFrame(np.c_[U, U], columns=["a", "a"]), U, {}, "more than one column"),
+        (U, U, {"method": "best"}, "unknown method"),
+        (U, U, {"network": "hdrn"}, "chooses its own network"),
+        (U, U, {"effort": 0}, "effort"),
+    ],
+)
+def test_bad_arguments_get_a_clear_error(u, y, settings, message):
+    with pytest.raises(ValueError, match=message):
+        drn.fit(u, y, **settings)

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import dlsim
+from scipy.special import expit
+
+from drn.networks.statespace import SHAPES, StateSpace
+from drn.networks.statespace_jacobian import Unknowns
+from drn.networks.statespace_start import likeliest_start
+
+SIZES = [(3, 2, 2, 5), (0, 1, 1, 0), (0, 2, 1, 3), (4, 1, 1, 0), (9, 2, 11, 17)]
+
+
+def random_network(size, seed=0, **given):
+    rng, blank = np.random.default_rng(seed), StateSpace.of(*size)
+    arrays = {name: 0.15 * rng.normal(size=getattr(blank, name).shape) for name in SHAPES}
+    return StateSpace(**{**arrays, **given})
+
+
+def inputs(samples, count):
+    return np.random.default_rng(1).normal(size=(samples, count))
+
+
+@pytest.mark.parametrize("logistic", [False, True])
+@pytest.mark.parametrize("size", SIZES)
+def test_a_run_follows_the_equations(size, logistic):
+    net, u = random_network(size, logistic_output=logistic), inputs(30, size[1])
+    x, simulated = net.x0, net.simulate(u)
+    for k, row in enumerate(u):
+        h = np.tanh(net.Wx @ x + net.Wu @ row + net.bh)
+        y = net.C @ x + net.D @ row + net.Vy @ h + net.by
+        y = expit(y) if logistic else y
+        x = net.A @ x + net.B @ row + net.Vx @ h + net.K @ y + net.bx
+        np.testing.assert_allclose(simulated[k], y, atol=1e-12)
+    np.testing.assert_allclose(net.trajectory(u)[-1], x, atol=1e-12)
+
+
+def test_a_linear_network_agrees_with_scipy():
+    drawn, u = random_network((4, 2, 3, 0)), inputs(50, 2)
+    net = StateSpace.of(4, 2, 3, 0, A=drawn.A, B=drawn.B, C=drawn.C, D=drawn.D)
+    expected = dlsim((net.A, net.B, net.C, net.D, 1), u, x0=drawn.x0)[1]
+    np.testing.assert_allclose(net.simulate(u, drawn.x0), expected, atol=1e-12)
+
+
+def test_wrong_sizes_are_refused():
+    net = random_network(SIZES[0])
+    with pytest.raises(ValueError, match="B has shape"):
+        replace(net, B=np.zeros((2, 2)))
+    with pytest.raises(ValueError, match="size"):
+        net.simulate(inputs(5, 3))
+    with pytest.raises(ValueError, match="size"):
+        net.simulate(inputs(5, 3), np.zeros(2))
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_the_jacobian_agrees_with_differences_across_blocks(size):
+    n, _, p, _ = size
+    net, u = random_network(size, K=np.zeros((n, p))), inputs(700 if n < 9 else 40, size[1])
+    sizes = random_network(size, seed=2)
+    unknowns = Unknowns(net, replace(sizes, D=0 * sizes.D))
+    theta = unknowns.vector(net)
+    np.testing.assert_allclose(unknowns.network(theta).simulate(u), net.simulate(u), atol=1e-12)
+    np.testing.assert_array_equal(unknowns.network(2 * theta).D, net.D)
+
+    signals = net.packed.run(u, net.x0, trace=True)[1]
+    jacobian = np.concatenate([block.copy() for block in unknowns.jacobian(net.packed, signals)])
+    point = np.r_[theta, net.x0]
+    for direction in np.random.default_rng(3).normal(size=(3, len(point))):
+        ends = [np.split(point + h * direction, [len(theta)]) for h in (1e-6, -1e-6)]
+        ahead, behind = (unknowns.network(w).simulate(u, x0) for w, x0 in ends)
+        exact = jacobian[:, :, : len(point)] @ direction
+        np.testing.assert_allclose(exact, (ahead - behind) / 2e-6, atol=1e-7)
+
+
+def test_clean_outputs_reveal_the_start_state_despite_gaps():
+    net, u = random_network((2, 1, 2, 4), A=0.9 * np.eye(2)), inputs(20, 1)
+    y = net.simulate(u, np.array([1.5, -0.7]))
+    y[3:8, 0] = np.nan
+    np.testing.assert_allclose(likeliest_start(net, u, y, np.full(2, 0.1)), [1.5, -0.7], atol=1e-4)
+
+
+def test_one_noisy_output_gives_the_gaussian_posterior_mean():
+    net = StateSpace.of(1, 1, 1, 0, A=[[0.5]], C=[[2.0]])
+    start = likeliest_start(net, np.zeros((1, 1)), np.array([[3.0]]), np.ones(1))
+    np.testing.assert_allclose(start, [2 * 3 / (2**2 + 1)], atol=1e-5)
