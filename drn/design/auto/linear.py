@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from drn.design.auto.arx import longest_lag, radius
+from drn.design.auto.arx import longest_lag
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import mean_square
@@ -58,23 +58,12 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
     if not plain.integrators:
         return best
-    # A held-out stretch is too short to tell an integrator from a slow pole, so the poles count too.
-    integrates = _integrates(race, best)
+    # A held-out stretch is too short to tell an integrator from a slow pole, so the pole counts.
+    integrates = race.dominant_memory() > 0.5
     if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
         return best
     summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
-
-
-def _integrates(race: Race, best: Entry) -> bool:
-    """Whether the smallest fair model with free poles puts one as close to 1 as it may.
-
-    Larger models also do that for a plant that only drifts.
-    """
-    fair = [e for e in race.entries if e.error <= 2 * best.error and not e.recipe.integrators]
-    smallest = min(fair, key=lambda entry: (entry.recipe.order, entry.merit))
-    slowest = np.median([radius(network.A) for network in smallest.networks()])
-    return bool(slowest > 1 - 2 / race.data.longest)
 
 
 def _wandering(race: Race) -> tuple[int, ...]:

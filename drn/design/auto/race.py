@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import Data
+from drn.design.auto.arx import radius
+from drn.design.auto.data import BLOCKS, Data
 from drn.design.auto.fold import Fold, Probe
 from drn.design.auto.recipe import Recipe, deepened, widened
 from drn.design.auto.scores import doubt, score
@@ -50,6 +51,12 @@ class Entry:
         size = recipe.order / self.errors.shape[1] + 0.3 * recipe.direct + 0.1 * recipe.hidden
         self.merit = (self.error + self.toll * doubt(self.errors) + 1e-6) * (1 + 0.005 * size)
         self.done |= reached - self.stop > max(_PATIENCE, self.stop / 2)
+
+    @property
+    def memory(self) -> float:
+        """The longest time constant of the linear path, in samples."""
+        slowest = np.median([radius(net.A) for net in self.networks()]) if self.errors.size else 0
+        return 1 / max(1 - float(slowest), 1e-12)
 
     @property
     def age(self) -> float:
@@ -104,8 +111,26 @@ class Race:
         for entry in going:
             entry.trials, counts = map(list, zip(*(next(results) for _ in folds), strict=True))
             entry.review()
+            if self._rests_on_a_slow_mode(entry):
+                entry.merit *= 1 + 2 * doubt(entry.errors)
             self.spent += self.cost(entry.recipe) * sum(counts) / len(counts)
             self.report(self.spent)
+
+    def dominant_memory(self) -> float:
+        """The time constant of the first-order linear model, as a share of the longest run."""
+        first = next((e for e in self.entries if e.recipe.order == 1), None)
+        return first.memory / self.data.longest if first else 0.0
+
+    def _rests_on_a_slow_mode(self, entry: Entry) -> bool:
+        """Whether its linear root has a mode that outlasts a held-out stretch, but the plant may not.
+
+        Such a mode can follow drift for one stretch, and then go far off in a longer run.
+        """
+        root = entry
+        while root.recipe.hidden and root.parent:
+            root = root.parent
+        slow = entry.error < np.inf and root.memory > self.data.longest / BLOCKS
+        return slow and self.dominant_memory() < 0.5 / BLOCKS
 
     def _begin(self, entry: Entry, number: int) -> Trial:
         fold, recipe = self.folds[number], entry.recipe
