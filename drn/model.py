@@ -167,7 +167,7 @@ def as_table(data: Any, what: str) -> Array:
             raise TypeError("it holds complex values")
         if hasattr(data, "iloc"):
             data = data.to_numpy(dtype=float, na_value=np.nan)
-        values = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
+        values: Array = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} must be a table of real numbers: {error}") from None
     if values.ndim not in (1, 2):

@@ -9,7 +9,6 @@ times a fixed vector. Only networks with a linear output and K = 0 are covered.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -110,8 +109,7 @@ class Unknowns:
         Wx, Wu, bh, _ = np.split(hidden[:, : like.hidden].T, cuts, axis=1)
         A, B, bx, Vx = np.split(onward[:, :n].T, cuts, axis=1)
         C, D, by, Vy = np.split(onward[:, n : n + like.outputs].T, cuts, axis=1)
-        matrices = {"A": A, "B": B, "C": C, "D": D, "Wx": Wx, "Wu": Wu, "Vx": Vx, "Vy": Vy}
-        return replace(like, **matrices, bh=bh[:, 0], bx=bx[:, 0], by=by[:, 0])
+        return StateSpace(A, B, C, D, Wx, Wu, Vx, Vy, like.K, bh[:, 0], bx[:, 0], by[:, 0], like.x0)
 
     def by_transition(self, derivative: Array) -> Array:
         """A derivative with respect to θ, from one with respect to the top left corner of A."""

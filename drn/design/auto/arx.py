@@ -1,4 +1,4 @@
-"""What linear regression on past samples tells: dead times, and a stable linear model to start from.
+"""What regression on past samples tells: dead times, and a stable linear model to start from.
 
 Only measured outputs are ever regressed on the past. Where too few samples have a complete past,
 the last measured value stands in for a missing one among the regressors.

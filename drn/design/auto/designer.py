@@ -57,7 +57,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     # 2. Estimate dead times, and set the held-out folds aside.
     onsets = dead_times(data)
     block = blocks(data, max(onsets))
-    short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost(*data.y.shape) < work
+    short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost_on(data) < work
     numbers = range(FOLDS) if short and not brief.one_fold else [FOLDS - 1]
     folds = [Fold(data, block, number) for number in numbers]
     race = Race(
@@ -119,7 +119,7 @@ def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -
     if affordable > 1.5 * len(data.y) and data is not everything:
         data = excerpt(everything, min(affordable, _MOST_SAMPLES))
     final = Trial(recipe, network, starts if data is race.data else None, data, race.probe)
-    iterations = work / recipe.cost(*data.y.shape, len(data.runs))
+    iterations = work / recipe.cost_on(data)
     if recipe.hidden and entry.done and data is race.data:
         # With several folds the members have seen all samples between them already.
         more = entry.stop / 4 if len(race.folds) > 1 else entry.age / 2

@@ -56,7 +56,7 @@ class FreeRunError:
         self._limit = pole_limit(data)
         self._stiffness = 0.2 / (1 - self._limit)
         self.samples = float(max(self._counts.sum(), 1))
-        self._at = b""
+        self._at, self._f = b"", np.inf
 
     def value(self, x: Array) -> float:
         """f."""

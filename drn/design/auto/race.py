@@ -94,7 +94,7 @@ class Race:
 
     def cost(self, recipe: Recipe) -> float:
         """The work of one iteration on every fold."""
-        return len(self.folds) * recipe.cost(*self.data.y.shape, len(self.data.runs))
+        return len(self.folds) * recipe.cost_on(self.data)
 
     def train(self, entries: Sequence[Entry], work: float, most: int, least: int = 3) -> None:
         """Share out the work equally, within limits on the number of iterations."""
@@ -122,7 +122,7 @@ class Race:
         return first.memory / self.data.longest if first else 0.0
 
     def _rests_on_a_slow_mode(self, entry: Entry) -> bool:
-        """Whether its linear root has a mode that outlasts a held-out stretch, but the plant may not.
+        """Whether its linear root has a minor mode that outlasts a held-out stretch.
 
         Such a mode can follow drift for one stretch, and then go far off in a longer run.
         """

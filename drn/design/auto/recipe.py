@@ -71,6 +71,10 @@ class Recipe(NamedTuple):
         )
         return 1e-9 * (3.5e5 + 1e5 * runs + samples * each + 0.05 * (size + n * runs) ** 3)
 
+    def cost_on(self, data: Data) -> float:
+        """The same, on given data."""
+        return self.cost(len(data.y), data.y.shape[1], len(data.runs))
+
 
 def with_integrators(network: StateSpace, outputs: tuple[int, ...]) -> StateSpace:
     """Turn a linear model of some outputs' increments into one of the outputs themselves."""
@@ -106,7 +110,8 @@ def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> St
         Wx=np.vstack([net.Wx, incoming[:, : net.states]]),
         Wu=np.vstack([net.Wu, incoming[:, net.states :]]),
         bh=np.r_[net.bh, rng.uniform(-1.0, 1.0, new)],
-        **{name: np.pad(getattr(net, name), ((0, 0), (0, new))) for name in ("Vx", "Vy")},
+        Vx=np.pad(net.Vx, ((0, 0), (0, new))),
+        Vy=np.pad(net.Vy, ((0, 0), (0, new))),
     )
 
 

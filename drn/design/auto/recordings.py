@@ -42,8 +42,8 @@ def checked(u: Any, y: Any) -> Recordings:
     rows, channels = sum(map(len, us)), len(inputs) + len(outputs)
     if rows > MOST_ROWS or channels > MOST_CHANNELS or rows * channels > MOST_VALUES:
         raise ValueError(
-            f"{rows:,} rows of {channels} channels are too many; the limits are {MOST_ROWS:,} rows, "
-            f"{MOST_CHANNELS} channels and {MOST_VALUES:,} values"
+            f"{rows:,} rows of {channels} channels are too many; the limits are {MOST_ROWS:,} "
+            f"rows, {MOST_CHANNELS} channels and {MOST_VALUES:,} values"
         )
     for number, (u_part, y_part) in enumerate(zip(us, ys, strict=True), 1):
         where = f" of recording {number}" if len(us) > 1 else ""
