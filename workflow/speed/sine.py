@@ -99,7 +99,7 @@ def measure(job: Any) -> Iterator[Row]:
     r, jacobian_t = (part[..., : len(X)] for part in problem.linearise(w))
     gap = agree("damped sine", (r, jacobian_t.T), (residuals(w), jacobian(w)))
 
-    scipys = {
+    scipys: dict[Any, Solver] = {
         (method, attempt): partial(by_scipy, method, attempt, cost, cap)
         for method, attempt in product(("lm", "trf", "BFGS"), job.params.settings["sine_attempts"])
     }
