@@ -1,6 +1,7 @@
 """How Numba is used: cached kernels, and code that runs both compiled and as plain Python."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -26,6 +27,7 @@ from numba.extending import (
 
 Array = np.ndarray
 T = TypeVar("T")
+_MOST_THREADS = 8
 
 
 def shared(function: T) -> T:
@@ -90,6 +92,13 @@ def _used_by(names: set[str]) -> set[str]:
     }
     found = {home for home in homes if home.startswith("drn.")}
     return names if found <= names else _used_by(names | found)
+
+
+def thread_count() -> int:
+    """The cores that this process may use, capped by OMP_NUM_THREADS and NUMBA_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    caps = [os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")]
+    return max(min(cores or 1, _MOST_THREADS, *(int(cap) for cap in caps if cap.isdigit())), 1)
 
 
 def allow_interrupt() -> None:

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from drn.compiled import thread_count
 from drn.design.auto.arx import balanced_arx, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
 from drn.design.auto.error import FreeRunError
 from drn.design.auto.fold import Fold, Probe
 from drn.design.auto.noise import Whitener, likeliest_colours
+from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
-from drn.design.auto.scores import independent_samples
-from drn.design.auto.workers import thread_count
+from drn.design.auto.scores import independent_samples, score
+from drn.design.auto.team import hedged
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
 
@@ -120,3 +122,16 @@ def test_correlated_errors_count_for_less():
 def test_the_environment_caps_the_threads(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert thread_count() == 1
+
+
+@pytest.mark.parametrize(("pole", "linear_members"), [(0.0, 0), (0.99, 2)])
+def test_a_lead_on_drifting_errors_is_hedged_and_one_on_white_errors_is_not(pole, linear_members):
+    errors = lfilter([1], [1, -pole], np.random.default_rng(0).normal(size=(1000, 1)), axis=0)
+
+    def entry(hidden, size):
+        found = Entry(Recipe(1, (0,), hidden=hidden), hidden, errors=size * errors)
+        found.error = found.merit = score(found.errors)
+        return found
+
+    team = hedged([entry(4, 0.8), entry(6, 0.8)], [entry(0, 1.0)])
+    assert len(team) - 2 == sum(not each.recipe.hidden for each in team) == linear_members

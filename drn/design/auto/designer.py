@@ -13,8 +13,8 @@ from drn.design.auto.linear import search_linear
 from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
-from drn.design.auto.scores import EXACT, beyond_chance, clearly_better, score
-from drn.design.auto.team import members, pick_team, team_errors
+from drn.design.auto.scores import EXACT, clearly_better, evidence, score
+from drn.design.auto.team import hedged, members, pick_team, team_errors
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
@@ -50,6 +50,8 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     """Choose and train a model."""
     # 1. A budget of work, in the units of `Recipe.cost`, sets how many samples the search uses.
     work = brief.effort * float(np.clip(0.1 * everything.y.size ** (2 / 3), 3.0, 70.0))
+    if len(everything.y) > _CROSS_VALIDATED:  # on less, a wider search mostly finds luckier models
+        work *= 1.5
     m, p = everything.u.shape[1], everything.y.shape[1]
     typical = Recipe(3 + p, (0,) * m, hidden=8)
     data = excerpt(everything, max(work / 2000 / _cost_per_sample(typical, p), 3000))
@@ -80,15 +82,16 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
         share = 0.85 if len(folds) > 1 else 0.75 if data is everything else 0.55
         ranked = search_networks(race, best, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers)
-        team = mixed if clearly_better(team_errors(mixed), team_errors(linear)) else linear
+        if clearly_better(team_errors(mixed), team_errors(linear)):
+            team = hedged(mixed, peers)
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     mean = np.concatenate([fold.mean_errors() for fold in folds])
     holding = np.concatenate([fold.holding_errors() for fold in folds])
     blind = min(mean, holding, key=score)
-    if not beyond_chance(team_errors(linear), blind, 10):
+    if evidence(team_errors(linear), blind) <= 10:
         linear = race.entries[:1]  # the static one
-    if not beyond_chance(team_errors(team), blind, 20):  # more tries, so more luck
+    if evidence(team_errors(team), blind) <= 20:  # more tries, so more luck
         team = linear
 
     # 6. The winners go on to learn from the held-out samples too.

@@ -46,7 +46,8 @@ def clearly_better(challenger: Array, holder: Array) -> bool:
     return score(holder) > EXACT and bool(ratio < 0.75 or (ratio < 0.99 and significant))
 
 
-def beyond_chance(errors: Array, baseline: Array, threshold: float) -> bool:
-    """Whether the errors are below the baseline's, by twice the log of their likelihood ratio."""
-    ratio = score(baseline) / max(score(errors), 1e-12)
-    return bool(2 * independent_samples(errors) * np.log(ratio) > threshold)
+def evidence(errors: Array, baseline: Array) -> float:
+    """Twice the log of the likelihood ratio by which the errors are below the baseline's."""
+    return float(
+        2 * independent_samples(errors) * np.log(score(baseline) / max(score(errors), 1e-12))
+    )

@@ -1,11 +1,13 @@
 """Choosing among the candidates. Those that the held-out data cannot tell apart are averaged."""
 
+from itertools import chain, zip_longest
+
 import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import MOST_WEIGHTS
-from drn.design.auto.scores import EXACT, doubt, independent_samples, score
+from drn.design.auto.scores import EXACT, doubt, evidence, independent_samples, score
 
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
@@ -31,11 +33,26 @@ def pick_team(entries: list[Entry]) -> list[Entry]:
         and entry.recipe.delays == leader.recipe.delays
         and entry.recipe.integrators == leader.recipe.integrators
     ]
-    spread = np.linspace(0, len(equals) - 1, min(len(equals), _MOST_ENTRIES)).round().astype(int)
-    team = _within_limit([equals[i] for i in spread])
+    team = _within_limit(_spread(equals, min(len(equals), _MOST_ENTRIES)))
     drifting = luck > 0.03 and 5 * independent_samples(leader.errors) < len(leader.errors)
     gains = score(team_errors(team)) < 0.99 * leader.error
     return team if leader.error > 10 * EXACT and (drifting or gains) else [leader]
+
+
+def hedged(team: list[Entry], linear: list[Entry]) -> list[Entry]:
+    """The team with up to as many linear entries, if its lead over them rests on little evidence.
+
+    The best of many networks owes part of such a lead to luck, and goes further astray on new data.
+    """
+    peers = [entry for entry in linear if entry.recipe.delays == team[0].recipe.delays]
+    if not peers:
+        return team
+    anchors = pick_team(peers)
+    share = np.clip(2 - evidence(team_errors(team), team_errors(anchors)) / 30, 0, 1)
+    networks = (team * max(len(team[0].trials), 1))[:_MOST_ENTRIES]  # one for each fold, at most
+    joining = _spread(anchors, round(share * len(networks)))
+    both = [entry for entry in chain(*zip_longest(networks, joining)) if entry is not None]
+    return _within_limit(both) if joining else team
 
 
 def members(team: list[Entry]) -> list[tuple[Entry, int]]:
@@ -44,9 +61,16 @@ def members(team: list[Entry]) -> list[tuple[Entry, int]]:
     One member is enough for a linear entry alone, since its folds train to the same weights.
     """
     folds = len(team[0].trials) if any(entry.recipe.hidden for entry in team) else 1
-    count = len(_within_limit((team * folds)[:_MOST_MEMBERS]))
-    turns = [divmod(i, len(team)) for i in range(count)]
-    return [(team[i], (turn + i) % len(team[i].trials)) for turn, i in turns]
+    chosen = _within_limit((team * folds)[:_MOST_MEMBERS])
+    places = {entry: i for i, entry in enumerate(dict.fromkeys(team))}
+    return [
+        (entry, (places[entry] + chosen[:i].count(entry)) % len(entry.trials))
+        for i, entry in enumerate(chosen)
+    ]
+
+
+def _spread(entries: list[Entry], count: int) -> list[Entry]:
+    return [entries[i] for i in np.linspace(0, len(entries) - 1, count).round().astype(int)]
 
 
 def _within_limit(entries: list[Entry]) -> list[Entry]:

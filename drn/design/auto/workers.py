@@ -1,6 +1,5 @@
 """Threads for the designer. Results never depend on how many there are."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,16 +9,10 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from drn.compiled import thread_count
+
 T = TypeVar("T")
 R = TypeVar("R")
-_MOST_THREADS = 8
-
-
-def thread_count() -> int:
-    """The cores that this process may use, capped by OMP_NUM_THREADS and NUMBA_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    caps = [os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")]
-    return max(min(cores or 1, _MOST_THREADS, *(int(cap) for cap in caps if cap.isdigit())), 1)
 
 
 class Workers:
