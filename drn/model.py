@@ -9,16 +9,18 @@ sorts the members' values, leaves out the `trim` lowest and the `trim` highest, 
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array
+from drn.compiled import Array, thread_count
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_start import likeliest_start
 
-_BLOCK = 8192  # samples simulated at a time, so that the members' outputs stay in the cache
+_BLOCK = 32768  # samples simulated at a time, so that the members' outputs stay in the cache
 
 
 class Candidate(NamedTuple):
@@ -88,11 +90,17 @@ class Model:
         v = self.network_inputs(u)
         states = self._start_states(v, y_init)
         y = np.empty((len(v), len(self.outputs)))
-        for first in range(0, len(v), _BLOCK):
-            block = v[first : first + _BLOCK]
-            runs = [net.packed.run(block, x) for net, x in zip(self.members, states, strict=True)]
-            states = [last[0, : len(x)] for (_, last), x in zip(runs, states, strict=True)]
-            y[first : first + _BLOCK] = combine([outputs for outputs, _ in runs], self.trim)
+
+        def advance(member: int, block: Array) -> Array:
+            outputs, last = self.members[member].packed.run(block, states[member])
+            states[member] = last[0, : len(states[member])]
+            return outputs
+
+        with ThreadPoolExecutor(thread_count()) as pool:
+            each: Any = pool.map if len(v) > _BLOCK else map  # threads cost more than a short run
+            for first in range(0, len(v), _BLOCK):
+                runs = each(advance, range(len(states)), repeat(v[first : first + _BLOCK]))
+                y[first : first + _BLOCK] = combine(list(runs), self.trim)
         return np.clip(self.y_offset + self.y_scale * y, *self.output_limits)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -146,7 +154,8 @@ def combine(outputs: Sequence[Array], trim: int) -> Array:
     """The mean of the members' outputs, without the `trim` lowest and highest at each sample."""
     if trim == 0:
         return np.mean(outputs, axis=0)
-    return np.sort(np.stack(outputs, axis=-1))[..., trim:-trim].mean(axis=-1)
+    kept = np.sort(np.stack(outputs, axis=-1))[..., trim:-trim]
+    return np.einsum("som->so", kept) / kept.shape[-1]  # `mean` is slow along a short axis
 
 
 def delayed(u: Array, delays: Sequence[int]) -> Array:

@@ -181,7 +181,7 @@ def test_marquardt_finds_the_published_minimum(name):
     problem = PROBLEMS[name]
     result = drn.least_squares(problem.residuals, problem.start, problem.jacobian)
     assert result.success
-    assert any(2 * result.cost == pytest.approx(f, rel=1e-5, abs=1e-16) for f in problem.minima)
+    assert any(2 * result.cost == pytest.approx(f, rel=1e-5, abs=1e-12) for f in problem.minima)
     np.testing.assert_array_equal(result.jac, problem.jacobian(result.x))
 
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from models import INPUTS, KINDS
 from scipy.signal import dlsim
 from scipy.special import expit
 
@@ -84,3 +85,11 @@ def test_one_noisy_output_gives_the_gaussian_posterior_mean():
     net = StateSpace.of(1, 1, 1, 0, A=[[0.5]], C=[[2.0]])
     start = likeliest_start(net, np.zeros((1, 1)), np.array([[3.0]]), np.ones(1))
     np.testing.assert_allclose(start, [2 * 3 / (2**2 + 1)], atol=1e-5)
+
+
+def test_a_long_run_in_threaded_blocks_is_the_same_as_a_short_one(monkeypatch):
+    for model in KINDS.values():
+        whole = model.simulate(INPUTS)
+        with monkeypatch.context() as patch:
+            patch.setattr("drn.model._BLOCK", 7)
+            np.testing.assert_array_equal(model.simulate(INPUTS), whole)

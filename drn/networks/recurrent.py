@@ -13,6 +13,7 @@ from drn.networks.lanes import padded
 from drn.networks.recurrent_kernels import (
     Form,
     Samples,
+    Workspace,
     backward,
     free_run,
     population_squares,
@@ -43,36 +44,33 @@ class FreeRunError(NamedTuple):
     hidden: Array
     gains: Array
     data: Samples
+    space: Workspace
     through_time: bool
     samples: float
     costs: tuple[float, float]
 
-    def run(self, w: Array) -> tuple:
-        """What `free_run` gives for these weights."""
-        return free_run(self.form, w, self.hidden, self.gains, self.data)
-
     def value(self, w: Array) -> float:
-        """The error."""
-        return self.run(w)[0] / (2 * self.samples)
+        """The error. The signals of its free run stay in `space` until the next call."""
+        squares = free_run(self.form, w, self.hidden, self.gains, self.data, self.space)
+        return squares / (2 * self.samples)
 
     def gradient(self, w: Array) -> tuple[float, Array]:
         """The error and its gradient."""
-        run, q, gain = self.run(w), self.hidden[0], self.gains[0, 0]
-        g = backward(self.form, w, q, gain, self.data, run, self.through_time)
-        return run[0] / (2 * self.samples), g / self.samples
-
-    def _misses(self, run: tuple) -> Array:
-        return ((run[4][:-1] - self.data.targets) * self.data.counts)[:, : self.data.p].ravel()
+        f, q, gain = self.value(w), self.hidden[0], self.gains[0, 0]
+        g = backward(self.form, w, q, gain, self.data, self.space, self.through_time)
+        return f, g / self.samples
 
     def residuals(self, w: Array) -> Array:
         """y - t, with zero where the target does not count. For Python callers only."""
-        return self._misses(self.run(w))
+        self.value(w)
+        return ((self.space.y[:-1] - self.data.targets) * self.data.counts)[
+            :, : self.data.p
+        ].ravel()
 
     def linearise(self, w: Array) -> tuple[Array, Array]:
         """The residuals and their transposed Jacobian. For Python callers only."""
-        run, q, gain = self.run(w), self.hidden[0], self.gains[0, 0]
-        jacobian = sensitivities(self.form, w, q, gain, self.data, run)[:, : len(w)]
-        return self._misses(run), jacobian.T
+        r, q, gain = self.residuals(w), self.hidden[0], self.gains[0, 0]
+        return r, sensitivities(self.form, w, q, gain, self.data, self.space)[:, : len(w)].T
 
 
 class Architecture(NamedTuple):
@@ -152,11 +150,16 @@ class Network(NamedTuple):
         hidden, gains = np.array([self.hidden]), np.array([self.gains], dtype=float)
         costs = (2.0, 1.0 + len(self.weights))
         form = self.architecture.form
-        return FreeRunError(form, hidden, gains, data, through_time, data.counts.sum(), costs)
+        space = Workspace.of(form, self.hidden, data)
+        return FreeRunError(
+            form, hidden, gains, data, space, through_time, data.counts.sum(), costs
+        )
 
     def activity(self, data: Samples) -> tuple[Array, Array]:
         """The hidden outputs x and the outputs y of a free run."""
-        *_, x, y = self.error(data).run(self.weights)
+        problem = self.error(data)
+        problem.value(self.weights)
+        x, y = problem.space.x, problem.space.y
         return x[:-1, : self.hidden], y[:-1, : self.architecture.outputs]
 
     def simulate(self, u: Array) -> Array:

@@ -48,6 +48,29 @@ class Form(NamedTuple):
     bias: float  # multiplies every threshold: 1, or 0 for a network without them
 
 
+class Workspace(NamedTuple):
+    """One network's signals, a row a sample and one to spare. Reused, as fresh memory is slow."""
+
+    c: Array
+    z: Array
+    x: Array
+    y: Array
+    d_x: Array  # the error's derivatives by the hidden units' sums
+    d_y: Array  # and by the outputs' sums
+
+    @classmethod
+    def of(cls, form: Form, q: int, data: Samples) -> "Workspace":
+        """Room for a network of q units, with each row starting on a cache line."""
+        rows = len(data.feed) + 1
+        columns = [
+            padded(n) for n in (*widths(form.iodrn, data.r, q, data.p), q, data.p, q, data.p)
+        ]
+        memory = np.empty(rows * sum(columns) + WIDTH)
+        skip = -memory.ctypes.data // 8 % WIDTH
+        parts = np.split(memory[skip:], rows * np.cumsum(columns))[:-1]
+        return cls(*(part.reshape(rows, -1) for part in parts))
+
+
 @shared
 def widths(iodrn: bool, r: int, q: int, p: int) -> tuple[int, int]:
     """The lengths of c and of z."""
@@ -110,14 +133,12 @@ def _arrange(
 
 
 @njit(forceinline=True)
-def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int) -> tuple:
-    """The recurrence. One network's signals are kept for every sample, a population's are not."""
+def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int, signals: tuple) -> Array:
+    """The recurrence. One network's c, z, x and y get a row a sample, a population's only one."""
     wc, wz, w3, b, keep_c, keep_z = arranged
     feed, targets, counts, starts, _, p = data
     nc, nz, q = len(wc), len(wz), len(w3)
-    stride, rows = (WIDTH, len(feed) + 1) if m == 1 else (1, 1)
-    c, z = np.empty((rows, len(keep_c))), np.empty((rows, len(keep_z)))
-    x, y, squares = np.empty((rows, wc.shape[1])), np.empty((rows, len(b))), np.zeros(len(b))
+    (c, z, x, y), squares, stride = signals, np.zeros(len(b)), WIDTH if m == 1 else 1
     for k in range(len(feed)):
         now, later = (k, 1) if m == 1 else (0, 0)
         c0, z0, x0, y0 = now * len(keep_c), now * len(keep_z), now * wc.shape[1], now * len(b)
@@ -150,18 +171,19 @@ def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int) -> tuple:
             store(
                 c, c0 + later * len(keep_c) + slot, fma(load(keep_c, slot), load(c, c0 + slot), s)
             )
-    return squares, c, z, x, y
+    return squares
 
 
 @kernel
-def free_run(form: Form, w: Array, hidden: Array, gains: Array, data: Samples) -> tuple:
-    """One network's sum of squared errors, and its c, z, x and y with a spare last row.
+def free_run(
+    form: Form, w: Array, hidden: Array, gains: Array, data: Samples, space: Workspace
+) -> float:
+    """One network's sum of squared errors. Its signals are left in `space`.
 
     `hidden` and `gains` have one row, as for a population of one.
     """
     arranged = _arrange(form, w.reshape(1, -1), hidden, gains, data.r, data.p, np.int64(1))
-    squares, c, z, x, y = _recur(form.iodrn, arranged, data, 1)
-    return squares.sum(), c, z, x, y
+    return _recur(form.iodrn, arranged, data, 1, (space.c, space.z, space.x, space.y)).sum()
 
 
 @kernel
@@ -175,7 +197,10 @@ def population_squares(
         arranged = _arrange(
             form, weights[rows], hidden[rows], gains[rows], data.r, data.p, np.int64(GROUP)
         )
-        squares = _recur(form.iodrn, arranged, data, GROUP)[0]
+        wc, _, _, b, keep_c, keep_z = arranged
+        c, z = np.empty((1, len(keep_c))), np.empty((1, len(keep_z)))
+        x, y = np.empty((1, wc.shape[1])), np.empty((1, len(b)))
+        squares = _recur(form.iodrn, arranged, data, GROUP, (c, z, x, y))
         for slot in range(data.p * GROUP):
             if first + slot % GROUP < len(sums):
                 sums[first + slot % GROUP] += squares[slot]
@@ -184,13 +209,13 @@ def population_squares(
 
 @kernel
 def backward(
-    form: Form, w: Array, q: int, gain: float, data: Samples, run: tuple, through_time: bool
+    form: Form, w: Array, q: int, gain: float, data: Samples, space: Workspace, through_time: bool
 ) -> Array:
     """The gradient of half the sum of squared errors, from the `free_run` of a network.
 
     Without `through_time` the contexts count as plain inputs, as was usual at the time.
     """
-    (_, targets, counts, starts, r, p), (_, c, z, x, y) = data, run
+    (_, targets, counts, starts, r, p), (c, z, x, y, d_x, d_y) = data, space
     n, wide, tall = len(targets), x.shape[1], y.shape[1]
     nc, nz = widths(form.iodrn, r, q, p)
     wc, w3, unit = np.zeros((q, c.shape[1])), np.zeros((p, wide)), nc + nz + p
@@ -199,8 +224,7 @@ def backward(
             wc[j, i] = w[j * unit + i]
         for o in range(p):
             w3[o, j] = w[j * unit + nc + nz + o]
-    # The error's derivatives by the hidden sums, the output sums, the next contexts, and b.
-    d_x, d_y = np.empty((n, wide)), np.empty((n, tall))
+    # The error's derivatives by the next contexts, and by b.
     d_c, d_b = np.zeros(c.shape[1]), np.zeros(tall)
     for k in range(n - 1, -1, -1):
         for o in range(0, p, WIDTH):
@@ -216,8 +240,8 @@ def backward(
             e = fma(gain, load(d_c, i), _weighted(wc, i, d_x, k * wide, q, 1, 1))
             store(d_c, i, splat(0.0) if starts[k] else e)
     g = np.empty(len(w))
-    _accumulate(g, 0, unit, d_x, q, c, nc)
-    _accumulate(g, nc, unit, d_x, q, z, nz)
+    _accumulate(g, 0, unit, d_x[:n], q, c, nc)
+    _accumulate(g, nc, unit, d_x[:n], q, z, nz)
     _accumulate(g, nc + nz, unit, x[:n], q, d_y, p)
     for j in range(q):
         g[j * unit + nc + r] *= form.bias
@@ -244,9 +268,11 @@ def _accumulate(g: Array, first: int, unit: int, a: Array, q: int, b: Array, cou
 
 
 @kernel
-def sensitivities(form: Form, w: Array, q: int, gain: float, data: Samples, run: tuple) -> Array:
+def sensitivities(
+    form: Form, w: Array, q: int, gain: float, data: Samples, space: Workspace
+) -> Array:
     """dy/dw for every sample and output of a `free_run`, carried forward through time."""
-    (_, _, counts, starts, r, p), (_, c, z, x, y) = data, run
+    (_, _, counts, starts, r, p), (c, z, x, y, _, _) = data, space
     nc, nz = widths(form.iodrn, r, q, p)
     size, unit = padded(len(w)), nc + nz + p
     dc, dx, dy = np.zeros((nc, size)), np.empty((q, size)), np.empty((p, size))

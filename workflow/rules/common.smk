@@ -124,3 +124,11 @@ def stored(name):
     """The text of a table that another target makes, or nothing. Reading it starts no job."""
     path = Path(TABLES, f"{name}.csv")
     return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
+def speed_code(*names):
+    return code("speed/measure.py", *(f"speed/{name}.py" for name in names))
+
+
+def speed_settings(*keys):
+    return {key: config["speed"][key] for key in keys}

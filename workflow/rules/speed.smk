@@ -1,14 +1,6 @@
 SPEED = config["speed"]
 
 
-def speed_code(*names):
-    return code("speed/measure.py", *(f"speed/{name}.py" for name in names))
-
-
-def speed_settings(*keys):
-    return {key: SPEED[key] for key in keys}
-
-
 # Each of these jobs times both sides of its tasks, and holds every core so that nothing else runs.
 rule speed_kernels:
     """Gradients, an ES generation, OSBP and a free run, against JAX."""
