@@ -1,5 +1,7 @@
 """Checks the config against its schema, and resolves the variants of an experiment."""
 
+import json
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,18 @@ from snakemake.utils import update_config
 
 Settings = dict[str, Any]
 SCHEMA = Path(__file__).parents[1] / "schemas" / "config.schema.yaml"
+
+
+def typed(value: Any) -> Any:
+    """Settings with numbers, flags and nulls restored: nested `--config` values arrive as text."""
+    if isinstance(value, dict):
+        return {key: typed(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [typed(part) for part in value]
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return json.loads(value.lower())
+    return value
 
 
 def check(config: Settings) -> None:

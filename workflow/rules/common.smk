@@ -15,6 +15,7 @@ if shlex.quote(sys.executable) != sys.executable:
 from workflow.lib import lock, settings
 from workflow.lib.dependencies import code
 
+config.update({key: settings.typed(config[key]) for key in ("zheng", "shi", "fit")})
 settings.check(config)
 
 RESULTS, REPORTS = config["results_dir"], config["reports_dir"]
