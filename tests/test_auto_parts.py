@@ -13,7 +13,8 @@ from drn.design.auto.noise import Whitener, likeliest_colours
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
 from drn.design.auto.scores import independent_samples, score
-from drn.design.auto.team import hedged
+from drn.design.auto.team import hedged, trim
+from drn.model import combine
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
 
@@ -135,3 +136,9 @@ def test_a_lead_on_drifting_errors_is_hedged_and_one_on_white_errors_is_not(pole
 
     team = hedged([entry(4, 0.8), entry(6, 0.8)], [entry(0, 1.0)])
     assert len(team) - 2 == sum(not each.recipe.hidden for each in team) == linear_members
+
+
+@pytest.mark.parametrize("count", range(3, 13))
+def test_one_member_that_goes_astray_does_no_harm(count):
+    outputs = [np.full((2, 1), 1e6), *[np.ones((2, 1))] * (count - 1)]
+    assert np.all(combine(outputs, trim([StateSpace.of(1, 1, 1, 2)] * count)) == 1)

@@ -10,6 +10,7 @@ from drn.design.auto.data import Data, join
 from drn.design.auto.designer import Brief, Design, Progress, design
 from drn.design.auto.recordings import checked, saturation
 from drn.design.auto.scores import mean_square, score
+from drn.design.auto.team import trim
 from drn.design.auto.workers import working
 from drn.model import Candidate, Model, Validation
 
@@ -90,7 +91,7 @@ def fit_with_held_out(
     )
     model = Model(
         members=tuple(found.members),
-        trim=len(found.members) // 4 if any(net.hidden for net in found.members) else 0,
+        trim=trim(found.members),
         inputs=plant.inputs,
         outputs=plant.outputs,
         u_offset=u_offset,

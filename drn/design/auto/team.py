@@ -8,6 +8,7 @@ from drn.compiled import Array
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import MOST_WEIGHTS
 from drn.design.auto.scores import EXACT, doubt, evidence, independent_samples, score
+from drn.networks.statespace import StateSpace
 
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
@@ -67,6 +68,13 @@ def members(team: list[Entry]) -> list[tuple[Entry, int]]:
         (entry, (places[entry] + chosen[:i].count(entry)) % len(entry.trials))
         for i, entry in enumerate(chosen)
     ]
+
+
+def trim(networks: list[StateSpace]) -> int:
+    """How many of the lowest and highest outputs to leave out: a quarter, and one even of three."""
+    if len(networks) < 3 or not any(network.hidden for network in networks):
+        return 0
+    return max(len(networks) // 4, 1)
 
 
 def _spread(entries: list[Entry], count: int) -> list[Entry]:
