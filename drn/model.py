@@ -100,8 +100,9 @@ class Model:
             each: Any = pool.map if len(v) > _BLOCK else map  # threads cost more than a short run
             for first in range(0, len(v), _BLOCK):
                 runs = each(advance, range(len(states)), repeat(v[first : first + _BLOCK]))
-                y[first : first + _BLOCK] = combine(list(runs), self.trim)
-        return np.clip(self.y_offset + self.y_scale * y, *self.output_limits)
+                block = self.y_offset + self.y_scale * combine(list(runs), self.trim)
+                y[first : first + _BLOCK] = np.clip(block, *self.output_limits)
+        return y
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, atomically. `drn.load` reads it back exactly."""
@@ -125,7 +126,9 @@ class Model:
         if not np.isfinite(values).all():
             row, column = np.argwhere(~np.isfinite(values))[0]
             raise ValueError(f"input {self.inputs[column]!r} is not a finite number in row {row}")
-        return delayed((values - self.u_offset) / self.u_scale, self.delays)
+        v = values - self.u_offset
+        v /= self.u_scale  # in place: on a long record, fresh memory costs more than the division
+        return delayed(v, self.delays)
 
     def start_states(self, u: Any, y_init: Any = None) -> list[Array]:
         """The state from which `simulate` starts each member."""

@@ -70,17 +70,19 @@ class EvolutionStrategy(NamedTuple):
     ) -> Genomes:
         """Step 5, without the selection: mutation, addition and deletion."""
         gains, hidden, weights = now.parents.pick(rng.integers(0, len(now.errors), self.offspring))
-        used = species.size(hidden.max())
+        used = species.size(int(hidden.max()))
         weights[:, :used] += rng.normal(0, self.step * now.step_share(), (self.offspring, used))
         tune, add, drop = rng.random((3, self.offspring)) < now.probability()
         gains += tune[:, None] * rng.normal(0, self.gain_step, gains.shape)
-        for i in np.flatnonzero(add & (hidden < most_hidden)):
-            grown = species.add_unit(weights[i], int(hidden[i]), rng)
-            weights[i, : len(grown)], hidden[i] = grown, hidden[i] + 1
-        for i in np.flatnonzero(drop & (hidden > 1)):
-            shrunk = species.drop_unit(weights[i], int(hidden[i]), int(rng.integers(hidden[i])))
-            weights[i, : len(shrunk)], hidden[i] = shrunk, hidden[i] - 1
-        return Genomes(gains.clip(0, MOST_GAIN), hidden, weights)
+        sizes = hidden.tolist()  # Python's integers are much quicker one at a time
+        for i in np.flatnonzero(add & (hidden < most_hidden)).tolist():
+            grown = species.add_unit(weights[i], sizes[i], rng)
+            weights[i, : len(grown)], sizes[i] = grown, sizes[i] + 1
+        for i in np.flatnonzero(drop).tolist():
+            if sizes[i] > 1:
+                shrunk = species.drop_unit(weights[i], sizes[i], int(rng.integers(sizes[i])))
+                weights[i, : len(shrunk)], sizes[i] = shrunk, sizes[i] - 1
+        return Genomes(gains.clip(0, MOST_GAIN), np.array(sizes), weights)
 
     def select(self, now: Generation, children: Genomes, errors: np.ndarray) -> Generation:
         """The best μ of parents and children together, or of the children alone."""

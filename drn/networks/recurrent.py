@@ -92,6 +92,7 @@ class Architecture(NamedTuple):
         """How many weights a unit has from the fed-back contexts c, and from z."""
         return widths(self.kind == "iodrn", self.inputs, hidden, self.outputs)
 
+    @cache  # noqa: B019  (there are only a few architectures)
     def size(self, hidden: int) -> int:
         """The number of weights and thresholds."""
         contexts, others = self.widths(hidden)
@@ -112,7 +113,7 @@ class Architecture(NamedTuple):
         """Remove a unit, with its context in HDRN, and leave the other weights as they are."""
         return w[: self.size(hidden)][self._without(hidden, unit)]
 
-    @cache  # noqa: B019  (there are only a few architectures)
+    @cache  # noqa: B019
     def _without(self, hidden: int, unit: int) -> Array:
         kept = np.ones(self.size(hidden), dtype=bool)
         units, _ = self.split(kept, hidden)
