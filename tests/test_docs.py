@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from models import INPUTS, KINDS
 
@@ -80,3 +81,13 @@ def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("reports/*.md")]:
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_the_readme_repeats_the_committed_tables():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    claims, fits = (pd.read_csv(ROOT / f"results/tables/{n}.csv") for n in ("claims", "benchmarks"))
+    quoted = set(re.findall(r"^\| (.+) \| (holds|partly|fails) \|$", readme, re.MULTILINE))
+    assert quoted and quoted <= set(zip(claims.claim, claims.verdict, strict=True))
+    medians = fits.query("method == 'auto'").groupby(["plant", "test"]).rmse.median()
+    ours = set(re.findall(r"^\| .+ \| ([\d.]+) \| [\d.]+ \|$", readme, re.MULTILINE))
+    assert ours and ours <= {f"{median:.3g}" for median in medians}
