@@ -120,7 +120,7 @@ def blocks(data: Data, delay: int = 0) -> Array:
         lead = _unfilled(run, delay) + min(_LEAD, (run.stop - run.start) // 10)
         eligible[run.start : run.start + lead] = False
     block = np.full(len(eligible), -1)
-    block[eligible] = np.arange(eligible.sum()) * BLOCKS // max(eligible.sum(), 1)
+    block[eligible] = np.arange(eligible.sum()) * BLOCKS // max(int(eligible.sum()), 1)
     return block
 
 

@@ -182,7 +182,7 @@ def _likeliest(
     def faults(order: str) -> tuple[int, int]:
         steps = np.abs(np.diff(readings[order]))
         usual = typical_step(np.sort(readings[order]))
-        return np.isnan(readings[order]).sum(), (steps > max(1.5 * usual, DAY / 2)).sum()
+        return int(np.isnan(readings[order]).sum()), int((steps > max(1.5 * usual, DAY / 2)).sum())
 
     best, *others = sorted(readings, key=faults)
     for other in others:
