@@ -146,7 +146,7 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
     n, m, p, q = network.states, network.inputs, network.outputs, network.hidden
     x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0), np.ones(q)
     y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
-    links: dict[str, tuple[Array, Array]] = {
+    links: dict[str, tuple] = {
         **{"A": (steps, x), "B": (steps, u), "Vx": (steps, h)},
         **{"C": (y, x), "D": (y, u & recipe.direct), "Vy": (y, h)},
         **{"Wx": (h, x), "Wu": (h, u)},
