@@ -35,6 +35,10 @@ def shared(function: T) -> T:
     return register_jitable(error_model="numpy")(function)
 
 
+# For helpers of kernels. Counting references to their arrays would cost them more than their work.
+inlined = numba.njit(forceinline=True, _nrt=False)
+
+
 class _Object(types.NamedTuple):
     """The Numba type of our tuples, so that their methods shadow no field of anyone else's."""
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, thread_count
+from drn.compiled import Array, kernel, thread_count
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_start import likeliest_start
 
@@ -155,10 +155,21 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def combine(outputs: Sequence[Array], trim: int) -> Array:
     """The mean of the members' outputs, without the `trim` lowest and highest at each sample."""
-    if trim == 0:
-        return np.mean(outputs, axis=0)
-    kept = np.sort(np.stack(outputs, axis=-1))[..., trim:-trim]
-    return np.einsum("som->so", kept) / kept.shape[-1]  # `mean` is slow along a short axis
+    stacked = np.stack(outputs)
+    if trim:
+        _sort_columns(stacked.reshape(len(stacked), -1))
+    return stacked[trim : len(stacked) - trim].mean(axis=0)
+
+
+@kernel
+def _sort_columns(table: Array) -> None:
+    """An insertion sort of many short columns side by side, several times as fast as `np.sort`."""
+    for first in range(0, table.shape[1], 256):
+        for i in range(1, len(table)):
+            for j in range(i, 0, -1):
+                a, b = table[j - 1, first : first + 256], table[j, first : first + 256]
+                for k in range(len(a)):
+                    a[k], b[k] = min(a[k], b[k]), max(a[k], b[k])
 
 
 def delayed(u: Array, delays: Sequence[int]) -> Array:

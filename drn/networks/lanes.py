@@ -11,12 +11,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from drn.compiled import shared
+from drn.compiled import Array, inlined, shared
 
 WIDTH = 8
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -141,7 +142,38 @@ def tanh(a: Any) -> Any:
     return fma(logistic(a + a), 2.0, -1.0)
 
 
+@inlined
+def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int, a: Any) -> Any:
+    """a + Σ w[i, slot] signals[first + i * m], as two chains that run in each other's shadow.
+
+    With `m` = 1 all lanes share each signal. Otherwise they read neighbouring ones.
+    """
+    row, b = w.shape[1], splat(0.0)
+    if count & 1:
+        a = fma(_signal(signals, first, m), load(w, slot), a)
+        first, slot = first + m, slot + row
+    for _ in range(count >> 1):
+        a = fma(_signal(signals, first, m), load(w, slot), a)
+        b = fma(_signal(signals, first + m, m), load(w, slot + row), b)
+        first, slot = first + 2 * m, slot + 2 * row
+    return a + b if count > 1 else a
+
+
+@inlined
+def _signal(signals: Array, index: int, m: int) -> Any:
+    return one(signals, index) if m == 1 else load(signals, index)
+
+
 @shared
 def padded(count: int) -> int:
     """The smallest multiple of the lane count that holds `count` numbers."""
     return -(-count // WIDTH) * WIDTH
+
+
+@shared
+def zeros(rows: int, columns: int) -> Array:
+    """Zeros, with each row padded to fill the lanes and starting on a cache line."""
+    size = rows * padded(columns)
+    memory = np.zeros(size + WIDTH)
+    skip = WIDTH - np.int64(memory.ctypes.data) // 8 % WIDTH
+    return memory[skip : skip + size].reshape(rows, padded(columns))

@@ -21,13 +21,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from drn.compiled import Array, kernel, shared
-from drn.networks.lanes import WIDTH, fma, load, logistic, one, padded, splat, store
+from drn.compiled import Array, inlined, kernel, shared
+from drn.networks.lanes import (
+    WIDTH,
+    fma,
+    load,
+    logistic,
+    one,
+    padded,
+    splat,
+    store,
+    weighted,
+    zeros,
+)
 
 GROUP = 2 * WIDTH  # networks that run side by side; their weights then stay in the fastest cache
-
-# Counting references to their array arguments would cost these helpers more than their work.
-_inlined = njit(forceinline=True, _nrt=False)
+_BLOCK = 32  # samples whose derivatives stay there
 
 
 class Samples(NamedTuple):
@@ -55,20 +64,12 @@ class Workspace(NamedTuple):
     z: Array
     x: Array
     y: Array
-    d_x: Array  # the error's derivatives by the hidden units' sums
-    d_y: Array  # and by the outputs' sums
 
     @classmethod
     def of(cls, form: Form, q: int, data: Samples) -> "Workspace":
-        """Room for a network of q units, with each row starting on a cache line."""
-        rows = len(data.feed) + 1
-        columns = [
-            padded(n) for n in (*widths(form.iodrn, data.r, q, data.p), q, data.p, q, data.p)
-        ]
-        memory = np.empty(rows * sum(columns) + WIDTH)
-        skip = -memory.ctypes.data // 8 % WIDTH
-        parts = np.split(memory[skip:], rows * np.cumsum(columns))[:-1]
-        return cls(*(part.reshape(rows, -1) for part in parts))
+        """Room for a network of q units."""
+        columns = (*widths(form.iodrn, data.r, q, data.p), q, data.p)
+        return cls(*(zeros(len(data.feed) + 1, count) for count in columns))
 
 
 @shared
@@ -77,25 +78,7 @@ def widths(iodrn: bool, r: int, q: int, p: int) -> tuple[int, int]:
     return (p, 2 * r + 1) if iodrn else (q, r + 1)
 
 
-@_inlined
-def _weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int, gap: int) -> Any:
-    """Σ w[i, slot] signals[first + i * gap], as two chains that run in each other's shadow."""
-    even, odd, row = splat(0.0), splat(0.0), w.shape[1]
-    for _ in range(count >> 1):
-        even = fma(_signal(signals, first, m), load(w, slot), even)
-        odd = fma(_signal(signals, first + gap, m), load(w, slot + row), odd)
-        first, slot = first + 2 * gap, slot + 2 * row
-    if count & 1:
-        odd = fma(_signal(signals, first, m), load(w, slot), odd)
-    return even + odd
-
-
-@_inlined
-def _signal(signals: Array, index: int, m: int) -> Any:
-    return one(signals, index) if m == 1 else load(signals, index)
-
-
-@_inlined
+@inlined
 def _sample(rows: Array, k: int, column: int, m: int) -> Any:
     index = k * rows.shape[1] + column
     return load(rows, index) if m == 1 else one(rows, index)
@@ -110,9 +93,8 @@ def _arrange(
     for q in hidden:
         most = max(most, q)
     nc, nz = widths(form.iodrn, r, most, p)
-    wc, wz = np.zeros((nc, padded(most * m))), np.zeros((nz, padded(most * m)))
-    w3, b = np.zeros((most, padded(p * m))), np.zeros(padded(p * m))
-    keep_c, keep_z = np.zeros(padded(nc * m)), np.zeros(padded(nz * m))
+    wc, wz, w3 = zeros(nc, most * m), zeros(nz, most * m), zeros(most, p * m)
+    b, keep_c, keep_z = zeros(1, p * m)[0], zeros(1, nc * m)[0], zeros(1, nz * m)[0]
     for g in range(len(hidden)):
         q, w = hidden[g], weights[g]
         nc = widths(form.iodrn, r, q, p)[0]
@@ -138,7 +120,7 @@ def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int, signals: tuple) 
     wc, wz, w3, b, keep_c, keep_z = arranged
     feed, targets, counts, starts, _, p = data
     nc, nz, q = len(wc), len(wz), len(w3)
-    (c, z, x, y), squares, stride = signals, np.zeros(len(b)), WIDTH if m == 1 else 1
+    (c, z, x, y), squares, stride = signals, zeros(1, len(b))[0], WIDTH if m == 1 else 1
     for k in range(len(feed)):
         now, later = (k, 1) if m == 1 else (0, 0)
         c0, z0, x0, y0 = now * len(keep_c), now * len(keep_z), now * wc.shape[1], now * len(b)
@@ -153,24 +135,26 @@ def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int, signals: tuple) 
             for slot in range(i * m, (i + 1) * m, WIDTH):
                 held = fma(load(keep_z, slot), load(z, before + slot), _sample(feed, k, i, m))
                 store(z, z0 + slot, held)
+        c1 = c0 + later * len(keep_c)
         for j in range(0, q, stride):
             for g in range(0, m, WIDTH):
-                a = _weighted(wz, j * m + g, z, z0 + g, nz, m, m)
-                store(x, x0 + j * m + g, a + _weighted(wc, j * m + g, c, c0 + g, nc, m, m))
-        for slot in range(x0, x0 + q * m, WIDTH):
+                slot = j * m + g
+                a = weighted(wz, slot, z, z0 + g, nz, m, splat(0.0))
+                a = weighted(wc, slot, c, c0 + g, nc, m, a)
+                store(x, x0 + slot, logistic(a) if m == 1 else a)
+        for slot in range(0, 0 if m == 1 else q * m, WIDTH):
             store(x, slot, logistic(load(x, slot)))
+        for slot in range(0, 0 if iodrn else q * m, WIDTH):
+            store(c, c1 + slot, fma(load(keep_c, slot), load(c, c0 + slot), load(x, x0 + slot)))
         for o in range(0, p, stride):
             for g in range(0, m, WIDTH):
                 slot = o * m + g
-                out = logistic(load(b, slot) + _weighted(w3, slot, x, x0 + g, q, m, m))
+                out = logistic(weighted(w3, slot, x, x0 + g, q, m, load(b, slot)))
+                if iodrn:
+                    store(c, c1 + slot, fma(load(keep_c, slot), load(c, c0 + slot), out))
                 store(y, y0 + slot, out)
                 e = (out - _sample(targets, k, o, m)) * _sample(counts, k, o, m)
                 store(squares, slot, fma(e, e, load(squares, slot)))
-        for slot in range(0, nc * m, WIDTH):
-            s = load(y, y0 + slot) if iodrn else load(x, x0 + slot)
-            store(
-                c, c0 + later * len(keep_c) + slot, fma(load(keep_c, slot), load(c, c0 + slot), s)
-            )
     return squares
 
 
@@ -198,8 +182,8 @@ def population_squares(
             form, weights[rows], hidden[rows], gains[rows], data.r, data.p, np.int64(GROUP)
         )
         wc, _, _, b, keep_c, keep_z = arranged
-        c, z = np.empty((1, len(keep_c))), np.empty((1, len(keep_z)))
-        x, y = np.empty((1, wc.shape[1])), np.empty((1, len(b)))
+        c, z = zeros(1, len(keep_c)), zeros(1, len(keep_z))
+        x, y = zeros(1, wc.shape[1]), zeros(1, len(b))
         squares = _recur(form.iodrn, arranged, data, GROUP, (c, z, x, y))
         for slot in range(data.p * GROUP):
             if first + slot % GROUP < len(sums):
@@ -215,56 +199,68 @@ def backward(
 
     Without `through_time` the contexts count as plain inputs, as was usual at the time.
     """
-    (_, targets, counts, starts, r, p), (c, z, x, y, d_x, d_y) = data, space
+    (_, targets, counts, starts, r, p), (c, z, x, y) = data, space
     n, wide, tall = len(targets), x.shape[1], y.shape[1]
     nc, nz = widths(form.iodrn, r, q, p)
-    wc, w3, unit = np.zeros((q, c.shape[1])), np.zeros((p, wide)), nc + nz + p
+    wc, w3, unit = zeros(q, nc), zeros(p, q), nc + nz + p
     for j in range(q):
         for i in range(nc if through_time else 0):
             wc[j, i] = w[j * unit + i]
         for o in range(p):
             w3[o, j] = w[j * unit + nc + nz + o]
-    # The error's derivatives by the next contexts, and by b.
-    d_c, d_b = np.zeros(c.shape[1]), np.zeros(tall)
-    for k in range(n - 1, -1, -1):
-        for o in range(0, p, WIDTH):
-            out = load(y, k * tall + o)
-            e = (out - load(targets, k * tall + o)) * load(counts, k * tall + o)
-            e = (e + load(d_c, o) if form.iodrn else e) * (out * (1.0 - out))
-            store(d_y, k * tall + o, e)
-            store(d_b, o, load(d_b, o) + e)
-        for j in range(0, q, WIDTH):
-            e, out = _weighted(w3, j, d_y, k * tall, p, 1, 1), load(x, k * wide + j)
-            store(d_x, k * wide + j, (e if form.iodrn else e + load(d_c, j)) * (out * (1.0 - out)))
-        for i in range(0, nc, WIDTH):
-            e = fma(gain, load(d_c, i), _weighted(wc, i, d_x, k * wide, q, 1, 1))
-            store(d_c, i, splat(0.0) if starts[k] else e)
+    # The error's derivatives by the next contexts, by a block's sums, and by the weights.
+    d_c, d_x, d_y = zeros(1, nc), zeros(_BLOCK, q), zeros(_BLOCK, p)
+    d_wc, d_wz, d_w3 = zeros(padded(nc), q), zeros(padded(nz), q), zeros(tall, q)
+    d_b = zeros(1, p)
+    for top in range((n - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
+        rows = min(_BLOCK, n - top)
+        for t in range(rows - 1, -1, -1):
+            k = top + t
+            for o in range(0, p, WIDTH):
+                out = load(y, k * tall + o)
+                slope = out * (1.0 - out)
+                e = (out - load(targets, k * tall + o)) * load(counts, k * tall + o) * slope
+                e = fma(load(d_c, o), slope, e) if form.iodrn else e
+                store(d_y, t * tall + o, e)
+                store(d_b, o, load(d_b, o) + e)
+            for j in range(0, q, WIDTH):
+                e, out = weighted(w3, j, d_y, t * tall, p, 1, splat(0.0)), load(x, k * wide + j)
+                e = e if form.iodrn else e + load(d_c, j)
+                store(d_x, t * wide + j, e * (out * (1.0 - out)))
+            for i in range(0, nc, WIDTH):
+                e = weighted(wc, i, d_x, t * wide, q, 1, gain * load(d_c, i))
+                store(d_c, i, splat(0.0) if starts[k] else e)
+        _add_products(d_wc, c, top, nc, d_x, 0, rows)
+        _add_products(d_wz, z, top, nz, d_x, 0, rows)
+        _add_products(d_w3, d_y, 0, p, x, top, rows)
     g = np.empty(len(w))
-    _accumulate(g, 0, unit, d_x[:n], q, c, nc)
-    _accumulate(g, nc, unit, d_x[:n], q, z, nz)
-    _accumulate(g, nc + nz, unit, x[:n], q, d_y, p)
     for j in range(q):
-        g[j * unit + nc + r] *= form.bias
+        for i in range(nc):
+            g[j * unit + i] = d_wc[i, j]
+        for i in range(nz):
+            g[j * unit + nc + i] = d_wz[i, j] * (form.bias if i == r else 1.0)
+        for o in range(p):
+            g[j * unit + nc + nz + o] = d_w3[o, j]
     for o in range(p):
-        g[q * unit + o] = form.bias * d_b[o]
+        g[q * unit + o] = form.bias * d_b[0, o]
     return g
 
 
-@njit
-def _accumulate(g: Array, first: int, unit: int, a: Array, q: int, b: Array, count: int) -> None:
-    """g[first + j * unit + i] = Σ_k a[k, j] b[k, i], for q units j and `count` signals i."""
-    sums = np.zeros((count, a.shape[1]))
-    for top in range(0, len(a), 128):  # in blocks that stay in the cache
-        rows = min(128, len(a) - top)
-        for i in range(count):
-            for j in range(0, q, WIDTH):
-                part = _weighted(
-                    a, top * a.shape[1] + j, b, top * b.shape[1] + i, rows, 1, b.shape[1]
-                )
-                store(sums, i * a.shape[1] + j, load(sums, i * a.shape[1] + j) + part)
-    for j in range(q):
-        for i in range(count):
-            g[first + j * unit + i] = sums[i, j]
+@njit(_nrt=False)
+def _add_products(sums: Array, a: Array, a0: int, count: int, b: Array, b0: int, rows: int) -> None:
+    """sums[i] += Σ_t a[a0 + t, i] b[b0 + t] for `count` columns i, four at a time."""
+    wide = b.shape[1]
+    for i in range(0, count, 4):
+        for j in range(0, wide, WIDTH):
+            s0 = s1 = s2 = s3 = splat(0.0)
+            for t in range(rows):
+                at, row = (a0 + t) * a.shape[1] + i, load(b, (b0 + t) * wide + j)
+                s0, s1 = fma(one(a, at), row, s0), fma(one(a, at + 1), row, s1)
+                s2, s3 = fma(one(a, at + 2), row, s2), fma(one(a, at + 3), row, s3)
+            at = i * wide + j
+            for s in (s0, s1, s2, s3):
+                store(sums, at, load(sums, at) + s)
+                at += wide
 
 
 @kernel
@@ -272,7 +268,7 @@ def sensitivities(
     form: Form, w: Array, q: int, gain: float, data: Samples, space: Workspace
 ) -> Array:
     """dy/dw for every sample and output of a `free_run`, carried forward through time."""
-    (_, _, counts, starts, r, p), (c, z, x, y, _, _) = data, space
+    (_, _, counts, starts, r, p), (c, z, x, y) = data, space
     nc, nz = widths(form.iodrn, r, q, p)
     size, unit = padded(len(w)), nc + nz + p
     dc, dx, dy = np.zeros((nc, size)), np.empty((q, size)), np.empty((p, size))
@@ -281,7 +277,7 @@ def sensitivities(
         for j in range(q):
             slope = x[k, j] * (1 - x[k, j])
             for s in range(0, size, WIDTH):
-                a = _weighted(dc, s, w, j * unit, 0 if starts[k] else nc, 1, 1)
+                a = weighted(dc, s, w, j * unit, 0 if starts[k] else nc, 1, splat(0.0))
                 store(dx, j * size + s, slope * a)
             for i in range(nc):
                 dx[j, j * unit + i] += slope * c[k, i]

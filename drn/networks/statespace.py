@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drn.compiled import Array, kernel
-from drn.networks.lanes import WIDTH, fma, load, logistic, one, padded, splat, store, tanh
+from drn.networks.lanes import WIDTH, load, logistic, padded, splat, store, tanh, weighted
 
 # The axes of each array: n states, m inputs, p outputs and q hidden units.
 SHAPES = {
@@ -40,15 +40,10 @@ def _run(w: Array, m: Array, k: Array, squash: bool, u: Array, s: Array, y: Arra
             flat[at + states + j] = u[t, j]
         flat[at + linear - 1] = 1.0
         for i in range(0, units, WIDTH):
-            a = splat(0.0)
-            for j in range(linear - 1, -1, -1):  # the states last: they are ready last
-                a = fma(one(s, at + j), load(w, j * units + i), a)
-            store(s, at + linear + i, tanh(a))
+            a = weighted(w, states * units + i, s, at + states, inputs + 1, 1, splat(0.0))
+            store(s, at + linear + i, tanh(weighted(w, i, s, at, states, 1, a)))  # x is ready last
         for i in range(0, rows, WIDTH):
-            a = splat(0.0)
-            for j in range(signals):
-                a = fma(one(s, at + j), load(m, j * rows + i), a)
-            store(sums, i, a)
+            store(sums, i, weighted(m, i, s, at, signals, 1, splat(0.0)))
         for i in range(states, states + outputs if squash else 0, WIDTH):
             store(sums, i, logistic(load(sums, i)))
         for j in range(outputs):
