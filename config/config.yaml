@@ -157,7 +157,7 @@ speed:
   sine_starts: 100
   sine_attempts: [70, 100, 300] # evaluations after which SciPy restarts
   races: [tanks, silverbox, heat-exchanger] # for the time to jax-sysid's error
-  efforts: [0.03, 0.1, 0.3, 1.0]
+  efforts: [0.01, 0.03, 0.1, 0.3, 1.0]
   plants: [emps, glass-furnace, stirred-tank, hair-dryer, winding, ball-and-beam] # compared too
   scaling: { rows: [1000, 100000, 1000000], channels: [2, 20], effort: 0.1 }
   targets: { JAX: 2, SciPy: 5, jax-sysid: 5 } # the peer's time over ours

@@ -14,14 +14,16 @@ IMPORT = re.compile(r'^[ "]*from (drn|workflow)([\w.]*) import (\([^)]*\)|[\w, ]
 
 @cache
 def _imported(file: Path) -> set[Path]:
-    """The files that a module or notebook names in `from drn... import` and its like."""
-    candidates = []
-    for package, module, names in IMPORT.findall(file.read_text(encoding="utf-8")):
+    """The files that a module or notebook names in `from drn... import` and its like.
+
+    A module that loads Jinja templates depends on them too.
+    """
+    text = file.read_text(encoding="utf-8")
+    candidates = list(file.parent.glob("templates/*")) if "PackageLoader" in text else []
+    for package, module, names in IMPORT.findall(text):
         home = PACKAGES[package].joinpath(*module.split("."))
         for path in (home, *(home / name for name in re.findall(r"\w+", names))):
             candidates += [path.with_suffix(".py"), path / "__init__.py"]
-    if file.name == "templating.py":
-        return {path for path in file.with_name("templates").iterdir()}
     return {path for path in candidates if path.is_file()}
 
 

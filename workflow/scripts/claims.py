@@ -27,9 +27,9 @@ def as_read(claim: Row) -> list[str]:
 def brief(claim: Row, among: pd.DataFrame, variants: list[str], **label: object) -> list[Row]:
     """A labelled verdict, or nothing if these runs have no bearing on the claim."""
     row, tests = judge(claim, among, variants)
-    return [{"id": row["id"], **label, "verdict": row["verdict"], "ours": row["ours"]}] * bool(
-        tests
-    )
+    if not tests:
+        return []
+    return [{"id": row["id"], **label, "verdict": row["verdict"], "ours": row["ours"]}]
 
 
 if "claims" in job.output.keys():  # noqa: SIM118
@@ -41,7 +41,8 @@ if "claim_readings" in job.output.keys():  # noqa: SIM118
     rows = [
         row
         for claim in claims
-        for reading in ["paper", *job.params.readings] * ("table" not in claim)
+        if "table" not in claim
+        for reading in ["paper", *job.params.readings]
         for row in brief(claim, varied, [reading], reading=reading)
     ]
     save_table(
