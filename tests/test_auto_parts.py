@@ -3,17 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from scipy.stats import trim_mean
 
 from drn.compiled import thread_count
 from drn.design.auto.arx import balanced_arx, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
 from drn.design.auto.error import FreeRunError
-from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.fold import Fold
 from drn.design.auto.noise import Whitener, likeliest_colours
-from drn.design.auto.race import Entry
+from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
-from drn.design.auto.scores import independent_samples, score
-from drn.design.auto.team import hedged, trim
+from drn.design.auto.scores import independent_samples
+from drn.design.auto.team import trim
 from drn.model import combine
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
@@ -53,8 +54,8 @@ def test_the_colour_of_drift_is_found():
     np.testing.assert_allclose(found, [[0.98, 0.1]])
 
 
-@pytest.mark.parametrize("pole", [0.6, 1.01])
-def test_the_gradient_covers_runs_gaps_colour_saturation_and_instability(pole):
+def awkward_problem(pole):
+    """Two runs, a gap, coloured noise and a saturated sensor, and a point to evaluate."""
     y = np.minimum(white(90, seed=1), 0.5)
     y[20:30] = np.nan
     data = data_of([white(50), white(40, seed=2)], [y[:50], y[50:]], top=0.5)
@@ -62,10 +63,25 @@ def test_the_gradient_covers_runs_gaps_colour_saturation_and_instability(pole):
     unknowns = Unknowns(network, network)
     x = np.r_[unknowns.vector(network), white(4)]
     prior = (np.zeros(len(x)), np.full(len(x), 0.5))
-    problem = FreeRunError(data, unknowns, prior, np.array([[0.9, 0.5]]), 2)
-    steps = 1e-6 * np.eye(len(x))
-    slopes = [(problem.value(x + step) - problem.value(x - step)) / 2e-6 for step in steps]
-    np.testing.assert_allclose(problem.normal(x)[1], slopes, atol=1e-6)
+    return FreeRunError(data, unknowns, prior, np.array([[0.9, 0.5]]), 2, 0.99), x
+
+
+def differences(function, x):
+    return [(function(x + step) - function(x - step)) / 2e-6 for step in 1e-6 * np.eye(len(x))]
+
+
+@pytest.mark.parametrize("pole", [0.6, 1.01])
+def test_the_gradient_covers_runs_gaps_colour_saturation_and_instability(pole):
+    problem, x = awkward_problem(pole)
+    np.testing.assert_allclose(problem.normal(x)[1], differences(problem.value, x), atol=1e-6)
+
+
+@pytest.mark.parametrize("pole", [0.6, 1.01])
+def test_the_pull_is_the_gradient_and_changes_by_the_gauss_newton_matrix(pole):
+    problem, x = awkward_problem(pole)
+    _, gradient, matrix = problem.normal(x)
+    np.testing.assert_allclose(differences(problem.pull, x), matrix, atol=1e-6)
+    np.testing.assert_allclose(problem.pull(x), gradient, atol=1e-10)
 
 
 def test_each_input_gets_its_dead_time():
@@ -110,7 +126,8 @@ def test_an_excerpt_goes_where_the_output_moves():
 
 def test_the_probe_stops_a_network_that_strays():
     network, u = small_network(), white(300, 1)
-    probe = Probe.of(data_of([u], [network.simulate(u)]), network, np.random.default_rng(0))
+    data = data_of([u], [network.simulate(u)])
+    probe = Probe.of(data, np.random.default_rng(0)).bounded(data, network)
     assert probe.passes(network.packed, 2)
     assert not probe.passes(replace(network, Vy=300 * network.Vy).packed, 2)
 
@@ -125,17 +142,17 @@ def test_the_environment_caps_the_threads(monkeypatch):
     assert thread_count() == 1
 
 
-@pytest.mark.parametrize(("pole", "linear_members"), [(0.0, 0), (0.99, 2)])
-def test_a_lead_on_drifting_errors_is_hedged_and_one_on_white_errors_is_not(pole, linear_members):
-    errors = lfilter([1], [1, -pole], np.random.default_rng(0).normal(size=(1000, 1)), axis=0)
+def test_disagreement_is_the_spread_of_the_responses():
+    probe = Probe.of(data_of([np.ones(32)], [white(32)]), np.random.default_rng(0))
+    gains = [StateSpace.of(0, 1, 1, 0, D=[[gain]]) for gain in (1.0, 2.0, 3.0)]
+    assert probe.disagreement(gains, (0,)) == pytest.approx(np.sqrt((1 + 1.2**2) / 2))
+    assert probe.disagreement(gains[:1], (0,)) == 0
 
-    def entry(hidden, size):
-        found = Entry(Recipe(1, (0,), hidden=hidden), hidden, errors=size * errors)
-        found.error = found.merit = score(found.errors)
-        return found
 
-    team = hedged([entry(4, 0.8), entry(6, 0.8)], [entry(0, 1.0)])
-    assert len(team) - 2 == sum(not each.recipe.hidden for each in team) == linear_members
+@pytest.mark.parametrize("count", [1, 2, 5, 12])
+def test_members_combine_as_scipys_trimmed_mean(count):
+    outputs = white(count, 700, 3)
+    np.testing.assert_allclose(combine(list(outputs), count // 4), trim_mean(outputs, 0.25))
 
 
 @pytest.mark.parametrize("count", range(3, 13))

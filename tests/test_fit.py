@@ -65,9 +65,9 @@ def test_a_model_stays_bounded_on_a_long_input():
 
 
 def test_a_long_run_carries_its_state_from_block_to_block():
-    model, u = curved_fit().model, np.tile(steps(100), 200)
-    y = model.simulate(u).reshape(200, 100)
-    np.testing.assert_allclose(y[50:], np.tile(y[49], (150, 1)), atol=1e-6)
+    model, u = curved_fit().model, np.tile(steps(100), 1000)
+    y = model.simulate(u).reshape(1000, 100)
+    np.testing.assert_allclose(y[50:], np.tile(y[49], (950, 1)), atol=1e-6)
 
 
 def test_a_linear_plant_gets_a_linear_model():

@@ -73,6 +73,10 @@ def test_the_jacobian_agrees_with_differences_across_blocks(size):
         exact = jacobian[:, :, : len(point)] @ direction
         np.testing.assert_allclose(exact, (ahead - behind) / 2e-6, atol=1e-7)
 
+    e = np.random.default_rng(4).normal(size=(len(u), p))
+    pulled = np.concatenate(unknowns.transposed_times(net.packed, signals, e))
+    np.testing.assert_allclose(pulled, np.tensordot(e, jacobian)[: len(point)], atol=1e-9)
+
 
 def test_clean_outputs_reveal_the_start_state_despite_gaps():
     net, u = random_network((2, 1, 2, 4), A=0.9 * np.eye(2)), inputs(20, 1)

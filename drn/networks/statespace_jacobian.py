@@ -12,8 +12,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drn.compiled import Array, kernel
-from drn.networks.lanes import WIDTH, fma, load, one, padded, store
+from drn.compiled import Array, inlined, kernel
+from drn.networks.lanes import WIDTH, fma, load, one, padded, splat, store, total
 from drn.networks.statespace import Packed, StateSpace
 
 _ROWS = 4  # rows of G S computed together
@@ -63,6 +63,30 @@ def _sensitivities(
                 store(x, new + at + 3 * columns, a3)
         for c in range(0, outputs * columns, WIDTH):
             store(out, t * outputs * columns + c, load(x, new + states * columns + c))
+
+
+@kernel
+def _adjoint(w: Array, m: Array, s: Array, by_sum: Array, by_unit: Array, by_state: Array) -> None:
+    """Go back through the signals s, and fill in the derivatives of Σ e(k) y(k).
+
+    Those by the sums [x(k+1); y(k)] come with e in place. The one by x(0) ends up in `by_state`.
+    """
+    linear, states = len(w), len(by_state)
+    for t in range(len(by_sum) - 1, -1, -1):
+        for j in range(states):
+            by_sum[t, j] = by_state[j]
+        for i in range(len(m) - linear):
+            by_unit[t, i] = _row_product(m, linear + i, by_sum, t) * (1.0 - s[t, linear + i] ** 2)
+        for j in range(states):  # with a trace added, or these decay to slow subnormal numbers
+            by_state[j] = _row_product(m, j, by_sum, t) + _row_product(w, j, by_unit, t) + 1e-100
+
+
+@inlined
+def _row_product(a: Array, i: int, b: Array, j: int) -> float:
+    products, width = splat(0.0), a.shape[1]
+    for c in range(0, width, WIDTH):
+        products = fma(load(a, i * width + c), load(b, j * width + c), products)
+    return total(products)
 
 
 def _flat(network: StateSpace) -> Array:
@@ -117,6 +141,15 @@ class Unknowns:
         onward = flat[like.hidden.size :].reshape(like.onward.shape)
         onward[: len(derivative), : len(derivative)] = derivative.T
         return flat[self._places] * self._sizes
+
+    def transposed_times(self, packed: Packed, signals: Array, e: Array) -> tuple[Array, Array]:
+        """J'e for a traced run and samples × outputs e, at the cost of a run: θ, then x(0)."""
+        (hidden, onward, *_), n = packed, self._network.states
+        by_sum, by_unit = (np.zeros((len(e), each.shape[1])) for each in (onward, hidden))
+        by_sum[:, n : n + e.shape[1]], by_state = e, np.zeros(n)
+        _adjoint(hidden, onward, signals, by_sum, by_unit, by_state)
+        parts = signals[:-1, : len(hidden)].T @ by_unit, signals[:-1, : len(onward)].T @ by_sum
+        return np.concatenate(parts, axis=None)[self._places] * self._sizes, by_state
 
     def jacobian(self, packed: Packed, signals: Array) -> Iterator[Array]:
         """The derivatives of a traced run's outputs, in blocks of samples × outputs × columns.

@@ -13,10 +13,7 @@ from drn.optimisers.objective import Linear, Point, Stop, dot
 @shared
 def damped(matrix: Array, damping: Array) -> Array:
     """matrix + diag(damping)."""
-    system = matrix.copy()
-    for i in range(len(damping)):
-        system[i, i] += damping[i]
-    return system
+    return matrix + np.diag(damping)
 
 
 @shared

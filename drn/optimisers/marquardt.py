@@ -22,11 +22,7 @@ def weighted_norm(x: Array, weights: Array) -> float:
 @shared
 def steepness(g: Array, curvature: Array) -> float:
     """The largest change of the residuals that a Newton step in one unknown would make."""
-    largest = 0.0
-    for i in range(len(g)):
-        if curvature[i] > 0:
-            largest = max(largest, abs(g[i]) / np.sqrt(curvature[i]))
-    return largest
+    return (np.abs(g) / np.sqrt(np.where(curvature > 0, curvature, np.inf))).max()
 
 
 @shared
@@ -35,8 +31,8 @@ def attempt(
 ) -> tuple[Array, float, float]:
     """A step for one damping, the error that it saves, and what the linear model promised.
 
-    The residuals at the step show how their path curves. Where J is at hand, a second solve bends
-    the step to match, which carries it much further along a curved valley.
+    The residuals at the step show how their path curves. A second solve bends the step to match,
+    which carries it much further along a curved valley.
     """
     # An unknown that has no effect yet has D = 0, and any damping keeps it still.
     system = damped(linear.matrix, damping * metric + (metric == 0))
@@ -45,7 +41,7 @@ def attempt(
         return d, 0.0, 0.0
     promised = (damping * dot(d, metric * d) - dot(d, here.g)) / 2
     f, pull = objective.trial(along(here.x, 1.0, d), linear)
-    if len(pull) and np.isfinite(f):
+    if np.isfinite(f):
         bend, _ = descend(system, pull - here.g - np.dot(linear.matrix, d))
         if 1e-3 < weighted_norm(bend, metric) / weighted_norm(d, metric) < 0.75:
             bent = along(d, 1.0, bend)

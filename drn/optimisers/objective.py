@@ -7,6 +7,7 @@ A problem is any object with as many of these members as its optimiser needs:
     residuals(x)  r, where f = r'r / (2 * samples)
     linearise(x)  r and its transposed Jacobian J'
     normal(x)     f, g and J'J / samples, in place of those two where J is too large to keep
+    pull(x)       with `normal`: J'r(x) / samples, for the J of its last call
     samples       the divisor above
     costs         the work of one `gradient` and of one Jacobian, where one `value` is 1
 """
@@ -149,8 +150,9 @@ class Accumulated(Counted):
     """A problem that sums its own normal equations."""
 
     def trial(self, x: Array, linear: Linear) -> tuple[float, Array]:
-        """The objective alone."""
-        return self.value(x), np.empty(0)
+        """The objective, and the problem's `pull`."""
+        f = self.value(x)
+        return f, self.problem.pull(x) if np.isfinite(f) else x
 
     def normal(self, x: Array) -> tuple[Point, Linear]:
         """The point and its Gauss-Newton matrix."""

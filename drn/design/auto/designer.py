@@ -8,13 +8,14 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import dead_times
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
-from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.fold import Fold
 from drn.design.auto.linear import search_linear
 from drn.design.auto.nonlinear import search_networks
+from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import EXACT, clearly_better, evidence, score
-from drn.design.auto.team import hedged, members, pick_team, team_errors
+from drn.design.auto.team import members, pick_team, team_errors
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
@@ -62,28 +63,34 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost_on(data) < work
     numbers = range(FOLDS) if short and not brief.one_fold else [FOLDS - 1]
     folds = [Fold(data, block, number) for number in numbers]
+    probe = Probe.of(data, np.random.default_rng(brief.seed))
     race = Race(
-        data, folds, brief.seed, workers, lambda spent: progress(min(spent / work, 0.99), stage)
+        data,
+        folds,
+        probe,
+        brief.seed,
+        workers,
+        lambda spent: progress(min(spent / work, 0.99), stage),
     )
 
     # 3. The best linear model is the baseline, and linear models are the roots of all networks.
     stage = "linear models"
     best = search_linear(race, onsets, 0.2 * work)
     peers = [entry for entry in race.entries if entry.recipe.integrators == best.recipe.integrators]
-    team = linear = pick_team(peers)
+    team = linear = pick_team(peers, probe)
 
     # 4. Networks have to beat it clearly.
     if brief.networks and best.error > EXACT:
         stage = "networks"
-        race.probe = Probe.of(data, best.networks()[0], np.random.default_rng(brief.seed))
+        race.probe = probe.bounded(data, best.networks()[0])
         # Integrating plants are logged under feedback, where the input follows the state. A curve
         # in the input then passes for one in the state, and the integrator sums up the mistake.
         race.input_toll = 0.4 * best.error * bool(best.recipe.integrators)
         share = 0.85 if len(folds) > 1 else 0.75 if data is everything else 0.55
         ranked = search_networks(race, best, max(share * work - race.spent, 0.3 * work))
-        mixed = pick_team(ranked + peers)
+        mixed = pick_team(ranked + peers, probe)
         if clearly_better(team_errors(mixed), team_errors(linear)):
-            team = hedged(mixed, peers)
+            team = mixed
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     mean = np.concatenate([fold.mean_errors() for fold in folds])

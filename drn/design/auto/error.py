@@ -10,12 +10,14 @@ and then a start state for each run.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.data import Data
 from drn.design.auto.noise import Whitener
+from drn.networks.statespace import Packed
 from drn.networks.statespace_jacobian import Unknowns
 
 _FLOOR = 1e-12  # no standardised mean square counts as better than this
@@ -24,6 +26,17 @@ _FLOOR = 1e-12  # no standardised mean square counts as better than this
 def pole_limit(data: Data) -> float:
     """The radius beyond which poles are penalised: slower ones cannot be told from integrators."""
     return 1 - 0.5 / max(data.longest, 2)
+
+
+class _Base(NamedTuple):
+    """The point at which the problem was last linearised."""
+
+    x: Array
+    network: Packed
+    signals: list[Array]
+    squares: Array
+    excused: Array | None
+    walls: list[tuple[float, Array]]
 
 
 class FreeRunError:
@@ -38,10 +51,12 @@ class FreeRunError:
         prior: tuple[Array, Array],
         colours: Array,
         stable: int,
+        limit: float,
         check: Callable[[], None] = lambda: None,
     ) -> None:
         """`prior` is the centre and precision of all unknowns. The first `stable` states decay.
 
+        Their poles are penalised beyond the radius `limit`, by 2% of the error at radius 1.
         `check` is called for each block of the Jacobian, and may raise to end the training.
         """
         self._check = check
@@ -53,7 +68,8 @@ class FreeRunError:
         self._y = np.where(self._known, data.y, 0.0)
         low, high = data.y <= data.limits[0], data.y >= data.limits[1]
         self._censored = high.astype(float) - low if low.any() or high.any() else None
-        self._limit = pole_limit(data)
+        self._excused: Array | None = None
+        self._limit = limit
         self._stiffness = 0.2 / (1 - self._limit)
         self.samples = float(max(self._counts.sum(), 1))
         self._at, self._f = b"", np.inf
@@ -102,28 +118,53 @@ class FreeRunError:
         g, matrix = self._precision * (x - self._centre), np.diag(self._precision)
         if not np.isfinite(f):
             return f, g, matrix
-        n = (len(x) - count) // len(self._data.runs)
+        n, weights = (len(x) - count) // len(self._data.runs), slice(0, count)
         for i, run in enumerate(self._data.runs):
             sums = self._products(run, self._signals[i])
-            weights = slice(0, count)
-            parts = [
-                (weights, weights),
-                (slice(count + i * n, count + i * n + n), slice(count, count + n)),
-            ]
+            start = slice(count + i * n, count + i * n + n)
+            parts = [(weights, weights), (start, slice(count, count + n))]
             for rows, own_rows in parts:
                 g[rows] += sums[own_rows, -1]
                 for columns, own_columns in parts:
                     matrix[rows, columns] += sums[own_rows, own_columns]
         g, matrix = g / self.samples, matrix / self.samples
-        if self.radius > self._limit:
-            poles, modes = np.linalg.eig(self._transition)
-            for pole, right, left in zip(poles, modes.T, np.linalg.pinv(modes), strict=True):
-                if abs(pole) > self._limit:
-                    outward = (np.outer(left, right) * np.conj(pole) / abs(pole)).real
-                    slope = self._stiffness * self._unknowns.by_transition(outward)
-                    g[:count] += slope * self._stiffness * (abs(pole) - self._limit)
-                    matrix[:count, :count] += np.outer(slope, slope)
+        walls = self._walls()
+        for excess, slope in walls:
+            g[weights] += slope * excess
+            matrix[weights, weights] += np.outer(slope, slope)
+        self._base = _Base(x, self.network, self._signals, self._squares, self._excused, walls)
         return f, g, matrix
+
+    def pull(self, x: Array) -> Array:
+        """The gradient at x if the Jacobian and the noise levels were still those of `normal`."""
+        self.value(x)
+        base, count = self._base, self._unknowns.count
+        g = self._precision * (x - self._centre)
+        starts = g[count:].reshape(len(base.signals), -1)
+        for run, signals, start in zip(self._data.runs, base.signals, starts, strict=True):
+            e = self._whitener.slopes(self.errors, run) / (base.squares + _FLOOR)
+            if base.excused is not None:
+                e[base.excused[run]] = 0.0
+            by_weights, by_start = self._unknowns.transposed_times(base.network, signals, e)
+            g[:count] += by_weights
+            start += by_start
+        g /= self.samples
+        for excess, slope in base.walls:
+            g[:count] += slope * (excess + slope @ (x - base.x)[:count])
+        return g
+
+    def _walls(self) -> list[tuple[float, Array]]:
+        """For each pole beyond the limit, its penalty's residual and that residual's gradient."""
+        if self.radius <= self._limit:
+            return []
+        poles, modes = np.linalg.eig(self._transition)
+        walls = []
+        for pole, right, left in zip(poles, modes.T, np.linalg.pinv(modes), strict=True):
+            if abs(pole) > self._limit:
+                outward = (np.outer(left, right) * np.conj(pole) / abs(pole)).real
+                slope = self._stiffness * self._unknowns.by_transition(outward)
+                walls.append((self._stiffness * (abs(pole) - self._limit), slope))
+        return walls
 
     def _products(self, run: slice, signals: Array) -> Array:
         """[J e]'[J e] over one run, block by block, each output divided by its noise level."""
@@ -135,7 +176,7 @@ class FreeRunError:
             here = slice(first, first + len(block))
             if disturbance is None:
                 disturbance = np.zeros(block.shape[1:])
-            if self._censored is not None:
+            if self._excused is not None:
                 block[self._excused[here]] = 0.0
             block[:, :, -1] = self.errors[here]
             whitener.apply(block, first, disturbance)

@@ -1,7 +1,6 @@
-"""Judging a network: on held-out samples, as it would be used, and on inputs it has not seen."""
+"""Judging a network on held-out samples, as it would be used."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -73,30 +72,3 @@ class Fold:
 
 def _mean(y: Array) -> Array:
     return np.nansum(y, axis=0) / np.maximum(np.isfinite(y).sum(axis=0), 1)
-
-
-class Probe(NamedTuple):
-    """The recorded input with its pieces shuffled, and the range that a response has to keep to.
-
-    Stable poles and bounded hidden units already bound the output. This makes the bound a useful
-    one: the range of the data and of a linear model's response, and as much again on either side.
-    """
-
-    u: Array
-    middle: Array
-    reach: Array
-
-    @classmethod
-    def of(cls, data: Data, linear: StateSpace, rng: np.random.Generator) -> "Probe":
-        """Two shuffles of the input, the second a little larger than the recorded one."""
-        pieces = np.array_split(data.u, 16)
-        passes = [np.concatenate([pieces[i] for i in rng.permutation(16)]) for _ in range(2)]
-        u = np.vstack([passes[0][:10_000], _STRETCH * passes[1][:10_000]])
-        seen = np.vstack([data.y, linear.simulate(u, np.zeros(linear.states))])
-        low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
-        return cls(u, (low + high) / 2, 1.5 * (high - low))
-
-    def passes(self, network: Packed, states: int) -> bool:
-        """Whether the network stays in range."""
-        y = network.run(self.u, np.zeros(states))[0]
-        return bool((np.abs(y - self.middle) <= self.reach).all())

@@ -43,6 +43,16 @@ def _innovations(rows: Array, poles: Array, gains: Array, weights: Array, d: Arr
                 rows[t, o, c] = weight * surprise
 
 
+@kernel
+def _innovations_transposed(rows: Array, poles: Array, gains: Array, weights: Array) -> None:
+    """Apply the transpose of that map to the samples × outputs of a whole run, in place."""
+    for o in range(rows.shape[1]):
+        by_d = 0.0
+        for t in range(len(rows) - 1, -1, -1):
+            rows[t, o] = weights[t, o] * rows[t, o] + poles[o] * gains[t, o] * by_d
+            by_d = poles[o] * by_d - rows[t, o] + 1e-100
+
+
 class Whitener(NamedTuple):
     """The filter for each sample and output. Missing samples have no gain and no weight."""
 
@@ -61,6 +71,13 @@ class Whitener(NamedTuple):
     def apply(self, rows: Array, first: int, disturbance: Array) -> None:
         """Whiten a block that starts at sample `first`, in place. A run starts undisturbed."""
         _innovations(rows, self.poles, self.gains[first:], self.weights[first:], disturbance)
+
+    def slopes(self, errors: Array, run: slice) -> Array:
+        """The derivative of half of a run's `squares` by each of its errors."""
+        rows = errors[run].copy()
+        self.apply(rows[:, :, None], run.start, np.zeros((len(self.poles), 1)))
+        _innovations_transposed(rows, self.poles, self.gains[run], self.weights[run])
+        return rows
 
     def squares(self, errors: Array, runs: tuple[slice, ...]) -> Array:
         """For each output, the sum of the squared whitened errors."""

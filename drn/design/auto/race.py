@@ -8,7 +8,8 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import radius
 from drn.design.auto.data import BLOCKS, Data
-from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.fold import Fold
+from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, deepened, widened
 from drn.design.auto.scores import doubt, score
 from drn.design.auto.trial import Trial
@@ -77,12 +78,12 @@ class Race:
 
     data: Data
     folds: list[Fold]
+    probe: Probe
     seed: int
     workers: Workers
     report: Callable[[float], None]  # told the work spent so far
     entries: list[Entry] = field(default_factory=list)
     spent: float = 0.0
-    probe: Probe | None = None
     input_toll: float = 0.0  # on each route from the input to the hidden units: direct, or a state
 
     def enter(self, recipe: Recipe, parent: Entry | None = None) -> Entry:

@@ -66,10 +66,10 @@ class Recipe(NamedTuple):
     def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
         """The work of one training iteration, in units of about a second on one core."""
         n, size = self.order + len(self.integrators), self.weights(outputs) + self.order + 4
-        each = 130 + size * (
+        each = 200 + size * (
             1 + outputs + 0.1 * (n + 1) * (n + outputs + 2) + 0.022 * outputs * size
         )
-        return 1e-9 * (3.5e5 + 1e5 * runs + samples * each + 0.05 * (size + n * runs) ** 3)
+        return 1e-9 * (4.5e5 + 1e5 * runs + samples * each + 0.05 * (size + n * runs) ** 3)
 
     def cost_on(self, data: Data) -> float:
         """The same, on given data."""

@@ -1,17 +1,17 @@
 """Choosing among the candidates. Those that the held-out data cannot tell apart are averaged."""
 
-from itertools import chain, zip_longest
-
 import numpy as np
 
 from drn.compiled import Array
+from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import MOST_WEIGHTS
-from drn.design.auto.scores import EXACT, doubt, evidence, independent_samples, score
+from drn.design.auto.scores import EXACT, doubt, independent_samples, score
 from drn.networks.statespace import StateSpace
 
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
+_DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the probe is harsh
 
 
 def team_errors(team: list[Entry]) -> Array:
@@ -19,18 +19,27 @@ def team_errors(team: list[Entry]) -> Array:
     return np.mean([entry.errors for entry in team], axis=0)
 
 
-def pick_team(entries: list[Entry]) -> list[Entry]:
+def _risk(entry: Entry, probe: Probe) -> float:
+    """The entry's merit, with a share of what its folds' networks leave open in a long, new run."""
+    if entry.error == np.inf:
+        return np.inf
+    spread = probe.disagreement(entry.networks(), entry.recipe.delays)
+    return entry.merit * np.hypot(1, _DISTRUST * spread / (entry.error + EXACT))
+
+
+def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
     """The best entry and a spread of its near equals, unless they add nothing to it.
 
     Errors that drift say little about which entry is best, so the equals then always join.
     """
-    ranked = sorted(entries, key=lambda entry: entry.merit)
+    risks = {entry: _risk(entry, probe) for entry in entries}
+    ranked = sorted(entries, key=risks.__getitem__)
     leader = ranked[0]
     luck = doubt(leader.errors)
     equals = [
         entry
         for entry in ranked
-        if entry.merit <= leader.merit * (1.02 + luck)
+        if risks[entry] <= risks[leader] * (1.02 + luck)
         and entry.recipe.delays == leader.recipe.delays
         and entry.recipe.integrators == leader.recipe.integrators
     ]
@@ -38,22 +47,6 @@ def pick_team(entries: list[Entry]) -> list[Entry]:
     drifting = luck > 0.03 and 5 * independent_samples(leader.errors) < len(leader.errors)
     gains = score(team_errors(team)) < 0.99 * leader.error
     return team if leader.error > 10 * EXACT and (drifting or gains) else [leader]
-
-
-def hedged(team: list[Entry], linear: list[Entry]) -> list[Entry]:
-    """The team with up to as many linear entries, if its lead over them rests on little evidence.
-
-    The best of many networks owes part of such a lead to luck, and goes further astray on new data.
-    """
-    peers = [entry for entry in linear if entry.recipe.delays == team[0].recipe.delays]
-    if not peers:
-        return team
-    anchors = pick_team(peers)
-    share = np.clip(2 - evidence(team_errors(team), team_errors(anchors)) / 30, 0, 1)
-    networks = (team * max(len(team[0].trials), 1))[:_MOST_ENTRIES]  # one for each fold, at most
-    joining = _spread(anchors, round(share * len(networks)))
-    both = [entry for entry in chain(*zip_longest(networks, joining)) if entry is not None]
-    return _within_limit(both) if joining else team
 
 
 def members(team: list[Entry]) -> list[tuple[Entry, int]]:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
+from drn.design.auto.arx import radius
 from drn.design.auto.data import Data
-from drn.design.auto.error import FreeRunError
-from drn.design.auto.fold import Fold, Probe
+from drn.design.auto.error import FreeRunError, pole_limit
+from drn.design.auto.fold import Fold
 from drn.design.auto.noise import WHITE, likeliest_colours
+from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, standardised, weight_sizes
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
@@ -38,9 +40,9 @@ class Trial:
         network: StateSpace,
         starts: Array | None,
         part: Data | Fold,
-        probe: Probe | None,
+        probe: Probe,
     ) -> None:
-        self.recipe, self._probe = recipe, probe if recipe.hidden else None
+        self.recipe, self._probe = recipe, probe
         self._fold = part if isinstance(part, Fold) else None
         self._data = (part.training if isinstance(part, Fold) else part).late(recipe.delays)
         self._colours = np.array([WHITE] * network.outputs)
@@ -48,6 +50,10 @@ class Trial:
         if starts is None:
             starts = self._first_starts(network)
         network, starts, steps = standardised(network, starts, self._data, recipe.order)
+        self._limit = pole_limit(self._data)
+        if recipe.hidden:  # a steep penalty would jam the steps that trade A against hidden units
+            slowest = radius(network.A[: recipe.order, : recipe.order])
+            self._limit = min(self._limit, (1 + slowest) / 2)
         self._unknowns = Unknowns(network, weight_sizes(network, recipe, steps, self._data))
         self._x = np.r_[self._unknowns.vector(network), starts.ravel()]
         # The prior draws the hidden units towards zero, and the linear path towards its start.
@@ -61,13 +67,15 @@ class Trial:
         x = np.zeros(len(self._data.runs) * network.states)
         if len(x) and self._fold is None:
             frozen, prior = Unknowns(network, _blank(network)), (x, x + _START_PRECISION)
-            problem = FreeRunError(self._data, frozen, prior, self._colours, 0)
+            problem = FreeRunError(self._data, frozen, prior, self._colours, 0, 0.0)
             x = solve(problem, x, "marquardt", Rules(iterations=4), damping=1e-4).x
         return x.reshape(len(self._data.runs), -1)
 
     def _problem(self, check: Callable[[], None]) -> FreeRunError:
         order = self.recipe.order
-        return FreeRunError(self._data, self._unknowns, self._prior, self._colours, order, check)
+        return FreeRunError(
+            self._data, self._unknowns, self._prior, self._colours, order, self._limit, check
+        )
 
     def train(self, iterations: int, check: Callable[[], None]) -> int:
         """Go on for at most so many iterations, and return how many were made."""
@@ -102,7 +110,7 @@ class Trial:
         if not np.isfinite(problem.value(x)) or problem.radius >= 1:
             return
         network, states, errors = problem.network, problem.states(), np.empty(0)
-        if self._probe is None or self._probe.passes(network, states.shape[1]):
+        if not self.recipe.hidden or self._probe.passes(network, states.shape[1]):
             if self._fold is not None:
                 errors = self._fold.errors(network, self._data, states, problem.noise())
             self.checkpoints.append(Checkpoint(self.iterations, x, errors))

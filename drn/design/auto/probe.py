@@ -1,0 +1,49 @@
+"""Judging networks on inputs that are like the recorded ones, but in another order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.data import Data
+from drn.model import delayed
+from drn.networks.statespace import Packed, StateSpace
+
+_STRETCH = 1.2
+
+
+class Probe(NamedTuple):
+    """The recorded input with its pieces shuffled, and the range that a response has to keep to."""
+
+    u: Array
+    middle: Array | float = 0.0
+    reach: Array | float = np.inf
+
+    @classmethod
+    def of(cls, data: Data, rng: np.random.Generator) -> "Probe":
+        """Two shuffles of the input, the second a little larger than the recorded one."""
+        pieces = np.array_split(data.u, 16)
+        passes = [np.concatenate([pieces[i] for i in rng.permutation(16)]) for _ in range(2)]
+        return cls(np.vstack([passes[0][:10_000], _STRETCH * passes[1][:10_000]]))
+
+    def bounded(self, data: Data, linear: StateSpace) -> "Probe":
+        """With the range of the data and of a linear model, and as much again on either side.
+
+        Stable poles and bounded hidden units already bound the output, but not usefully.
+        """
+        seen = np.vstack([data.y, linear.simulate(self.u, np.zeros(linear.states))])
+        low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
+        return Probe(self.u, (low + high) / 2, 1.5 * (high - low))
+
+    def passes(self, network: Packed, states: int) -> bool:
+        """Whether the network stays in range."""
+        y = network.run(self.u, np.zeros(states))[0]
+        return bool((np.abs(y - self.middle) <= self.reach).all())
+
+    def disagreement(self, networks: list[StateSpace], delays: tuple[int, ...]) -> float:
+        """The standard deviation between the networks' responses, averaged over the outputs."""
+        if len(networks) < 2:
+            return 0.0
+        u = delayed(self.u, delays)
+        runs = [network.simulate(u, np.zeros(network.states)) for network in networks]
+        return float(np.sqrt(np.var(runs, axis=0, ddof=1).mean(axis=0)).mean())
