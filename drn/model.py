@@ -18,7 +18,7 @@ import numpy as np
 
 from drn.compiled import Array, kernel, thread_count
 from drn.networks.statespace import StateSpace
-from drn.networks.statespace_start import likeliest_start
+from drn.networks.statespace_start import likeliest_start, unsaturated
 
 _BLOCK = 32768  # samples simulated at a time, so that the members' outputs stay in the cache
 
@@ -139,7 +139,8 @@ class Model:
             return [member.x0 for member in self.members]
         if np.ndim(y_init) < 2 and np.size(y_init) == len(self.outputs):
             y_init = np.reshape(np.asarray(y_init), (1, -1))  # a single sample
-        y = (named_columns(y_init, self.outputs, "y_init") - self.y_offset) / self.y_scale
+        y = unsaturated(named_columns(y_init, self.outputs, "y_init"), self.output_limits)
+        y = (y - self.y_offset) / self.y_scale
         if len(y) > len(v):
             raise ValueError(f"y_init has {len(y)} rows, but u has only {len(v)}")
         noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)

@@ -114,6 +114,11 @@ def test_a_saturated_sensor_limits_the_simulation():
     model = drn.fit(u, np.minimum(noisy(lag(u)), 0.3), effort=QUICK)
     assert model.simulate(np.ones(50))[-1, 0] == 0.3
     assert model.simulate(-np.ones(50))[-1, 0] == pytest.approx(-1.0, abs=0.05)
+    assert not any(member.hidden for member in model.members)
+    # The first outputs hide how far the plant is beyond the limit.
+    u = np.r_[np.zeros(10), np.full(10, 2.0), np.zeros(20)]
+    y = np.minimum(lag(u), 0.3)
+    np.testing.assert_allclose(model.simulate(u[8:], y[8:22])[:, 0], y[8:], atol=NOISE)
 
 
 def test_units_and_threads_do_not_change_the_model(monkeypatch):

@@ -124,7 +124,7 @@ def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int, signals: tuple) 
     for k in range(len(feed)):
         now, later = (k, 1) if m == 1 else (0, 0)
         c0, z0, x0, y0 = now * len(keep_c), now * len(keep_z), now * wc.shape[1], now * len(b)
-        before = z0 - later * len(keep_z)
+        before, c1 = z0 - later * len(keep_z), c0 + later * len(keep_c)
         if starts[k]:
             before = z0
             for slot in range(0, len(keep_c), WIDTH):
@@ -135,14 +135,13 @@ def _recur(iodrn: bool, arranged: tuple, data: Samples, m: int, signals: tuple) 
             for slot in range(i * m, (i + 1) * m, WIDTH):
                 held = fma(load(keep_z, slot), load(z, before + slot), _sample(feed, k, i, m))
                 store(z, z0 + slot, held)
-        c1 = c0 + later * len(keep_c)
         for j in range(0, q, stride):
             for g in range(0, m, WIDTH):
                 slot = j * m + g
                 a = weighted(wz, slot, z, z0 + g, nz, m, splat(0.0))
                 a = weighted(wc, slot, c, c0 + g, nc, m, a)
                 store(x, x0 + slot, logistic(a) if m == 1 else a)
-        for slot in range(0, 0 if m == 1 else q * m, WIDTH):
+        for slot in range(0, 0 if m == 1 else q * m, WIDTH):  # a population is faster this way
             store(x, slot, logistic(load(x, slot)))
         for slot in range(0, 0 if iodrn else q * m, WIDTH):
             store(c, c1 + slot, fma(load(keep_c, slot), load(c, c0 + slot), load(x, x0 + slot)))

@@ -14,6 +14,12 @@ _NUDGE = 1e-6
 _LEVELS = 0.25 ** np.arange(14)  # noise variances to consider, relative to the given one
 
 
+def unsaturated(y: Array, limits: Array) -> Array:
+    """The outputs without those at a sensor's limit, which are only bounds, if others remain."""
+    inside = (y > limits[0]) & (y < limits[1])
+    return np.where(inside | ~inside.any(axis=0), y, np.nan)
+
+
 def _misfit(network: Packed, u: Array, y: Array, noise: Array, x: Array) -> Array:
     return ((network.run(u, x)[0] - y) / noise)[np.isfinite(y)]
 

@@ -11,7 +11,7 @@ from drn.design.auto.error import pole_limit
 from drn.design.auto.recipe import Recipe, with_integrators
 from drn.design.auto.scores import mean_square
 from drn.networks.statespace import Packed, StateSpace
-from drn.networks.statespace_start import improved_start
+from drn.networks.statespace_start import improved_start, unsaturated
 
 _WINDOW = 20  # measured samples that set the state before a held-out stretch
 _STRETCH = 1.2
@@ -41,7 +41,7 @@ class Fold:
         """
         values = []
         for window, first, rows in self._stretches:
-            u, y = data.u[window:first], data.y[window:first]
+            u, y = data.u[window:first], unsaturated(data.y[window:first], data.limits)
             start, _ = improved_start(network, u, y, noise, states[window])
             values.append(network.run(data.u[window : rows[-1] + 1], start)[0][rows - window])
         return np.clip(np.concatenate(values), *data.limits) - self._y

@@ -98,6 +98,8 @@ def _variations(entry: Entry) -> list[Offer]:
         recipe._replace(order=recipe.order + 1, hidden=recipe.hidden + 2),
         recipe._replace(hidden=recipe.hidden + 2, place=Place.ALL),
         recipe._replace(coloured=not recipe.coloured),
+        # One state more is of no use where an oscillation is missing.
+        recipe._replace(order=recipe.order + 2, hidden=recipe.hidden + 4, place=Place.ALL),
         recipe._replace(decay=recipe.decay * 10),
         recipe._replace(decay=recipe.decay / 10),
     ]

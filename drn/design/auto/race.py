@@ -141,8 +141,7 @@ class Race:
             source = entry.parent
             rng = np.random.default_rng([self.seed, entry.number, number])
             network, starts = source.trials[number].result(source.stop)
-            if recipe.order > source.recipe.order:
-                network = deepened(network, source.recipe.order, rng)
-                starts = np.insert(starts, source.recipe.order, 0.0, axis=1)
+            for at in range(source.recipe.order, recipe.order):
+                network, starts = deepened(network, at, rng), np.insert(starts, at, 0.0, axis=1)
             network = widened(network, recipe, rng)
         return Trial(recipe, network, starts, fold, self.probe)

@@ -1,12 +1,15 @@
 """Choosing among the candidates. Those that the held-out data cannot tell apart are averaged."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
-from drn.design.auto.recipe import MOST_WEIGHTS
+from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import EXACT, doubt, independent_samples, score
+from drn.model import combine
 from drn.networks.statespace import StateSpace
 
 _MOST_ENTRIES = 6
@@ -15,8 +18,8 @@ _DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the p
 
 
 def team_errors(team: list[Entry]) -> Array:
-    """The held-out errors of the entries' mean."""
-    return np.mean([entry.errors for entry in team], axis=0)
+    """The held-out errors of the entries, combined as a model combines its members."""
+    return combine([entry.errors for entry in team], trim([entry.recipe for entry in team]))
 
 
 def _risk(entry: Entry, probe: Probe) -> float:
@@ -28,25 +31,30 @@ def _risk(entry: Entry, probe: Probe) -> float:
 
 
 def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
-    """The best entry and a spread of its near equals, unless they add nothing to it.
+    """The broadest spread of the better entries that gains on the leader, or else the leader.
 
-    Errors that drift say little about which entry is best, so the equals then always join.
+    Errors that drift say little about which entry is best, and relatives go astray together. A
+    spread then only has to match the leader within luck, and its near equals always join.
     """
     risks = {entry: _risk(entry, probe) for entry in entries}
-    ranked = sorted(entries, key=risks.__getitem__)
-    leader = ranked[0]
-    luck = doubt(leader.errors)
-    equals = [
+    leader = min(entries, key=risks.__getitem__)
+    if leader.error <= 10 * EXACT:
+        return [leader]
+    alike = [
         entry
-        for entry in ranked
-        if risks[entry] <= risks[leader] * (1.02 + luck)
-        and entry.recipe.delays == leader.recipe.delays
+        for entry in sorted(entries, key=risks.__getitem__)
+        if entry.recipe.delays == leader.recipe.delays
         and entry.recipe.integrators == leader.recipe.integrators
     ]
-    team = _within_limit(_spread(equals, min(len(equals), _MOST_ENTRIES)))
+    luck = doubt(leader.errors)
     drifting = luck > 0.03 and 5 * independent_samples(leader.errors) < len(leader.errors)
-    gains = score(team_errors(team)) < 0.99 * leader.error
-    return team if leader.error > 10 * EXACT and (drifting or gains) else [leader]
+    networks = any(entry.recipe.hidden for entry in alike)
+    for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
+        near = [entry for entry in alike if risks[entry] <= breadth * risks[leader]]
+        team = _within_limit(_spread(near, min(len(near), _MOST_ENTRIES)))
+        if score(team_errors(team)) < leader.error * (1 + luck if drifting else 0.99):
+            return team
+    return team if drifting else [leader]
 
 
 def members(team: list[Entry]) -> list[tuple[Entry, int]]:
@@ -63,7 +71,7 @@ def members(team: list[Entry]) -> list[tuple[Entry, int]]:
     ]
 
 
-def trim(networks: list[StateSpace]) -> int:
+def trim(networks: Sequence[StateSpace | Recipe]) -> int:
     """How many of the lowest and highest outputs to leave out: a quarter, and one even of three."""
     if len(networks) < 3 or not any(network.hidden for network in networks):
         return 0
