@@ -29,4 +29,4 @@ def _fit(u: Array, y: Array, lag: int, degree: int) -> Simulator:
 
 
 if __name__ == "__main__":
-    serve_fit(partial(choose, [_fit]))
+    serve_fit(partial(choose, [_fit]), standardise=False)
