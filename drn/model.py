@@ -87,9 +87,9 @@ class Model:
         `y_init` holds the measured outputs for the first few rows of `u`. It only sets the start
         state, and may have gaps (NaN). The columns of a DataFrame are matched by name.
         """
-        v = self.network_inputs(u)
-        states = self._start_states(v, y_init)
-        y = np.empty((len(v), len(self.outputs)))
+        u = named_columns(u, self.inputs, "u")
+        states = self.start_states(u, y_init)
+        y = np.empty((len(u), len(self.outputs)))
 
         def advance(member: int, block: Array) -> Array:
             outputs, last = self.members[member].packed.run(block, states[member])
@@ -97,9 +97,10 @@ class Model:
             return outputs
 
         with ThreadPoolExecutor(thread_count()) as pool:
-            each: Any = pool.map if len(v) > _BLOCK else map  # threads cost more than a short run
-            for first in range(0, len(v), _BLOCK):
-                runs = each(advance, range(len(states)), repeat(v[first : first + _BLOCK]))
+            each: Any = pool.map if len(u) > _BLOCK else map  # threads cost more than a short run
+            for first in range(0, len(u), _BLOCK):
+                v = self._network_inputs(u, first, first + _BLOCK)
+                runs = each(advance, range(len(states)), repeat(v))
                 block = self.y_offset + self.y_scale * combine(list(runs), self.trim)
                 y[first : first + _BLOCK] = np.clip(block, *self.output_limits)
         return y
@@ -123,28 +124,30 @@ class Model:
     def network_inputs(self, u: Any) -> Array:
         """The inputs as the members see them: delayed, and in standard units."""
         values = named_columns(u, self.inputs, "u")
+        return self._network_inputs(values, 0, len(values))
+
+    def _network_inputs(self, u: Array, first: int, stop: int) -> Array:
+        """Some of those rows. On a long record, fresh memory for all costs more than the run."""
+        lead = min(first, max(self.delays))
+        values = u[first - lead : stop]
         if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0]
+            row, column = np.argwhere(~np.isfinite(values))[0] + (first - lead, 0)
             raise ValueError(f"input {self.inputs[column]!r} is not a finite number in row {row}")
-        v = values - self.u_offset
-        v /= self.u_scale  # in place: on a long record, fresh memory costs more than the division
-        return delayed(v, self.delays)
+        return delayed((values - self.u_offset) / self.u_scale, self.delays)[lead:]
 
     def start_states(self, u: Any, y_init: Any = None) -> list[Array]:
         """The state from which `simulate` starts each member."""
-        return self._start_states(self.network_inputs(u), y_init)
-
-    def _start_states(self, v: Array, y_init: Any) -> list[Array]:
         if y_init is None or np.size(y_init) == 0:
             return [member.x0 for member in self.members]
         if np.ndim(y_init) < 2 and np.size(y_init) == len(self.outputs):
             y_init = np.reshape(np.asarray(y_init), (1, -1))  # a single sample
         y = unsaturated(named_columns(y_init, self.outputs, "y_init"), self.output_limits)
         y = (y - self.y_offset) / self.y_scale
+        v = self._network_inputs(named_columns(u, self.inputs, "u"), 0, len(y))
         if len(y) > len(v):
             raise ValueError(f"y_init has {len(y)} rows, but u has only {len(v)}")
         noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
-        return [likeliest_start(member, v[: len(y)], y, noise) for member in self.members]
+        return [likeliest_start(member, v, y, noise) for member in self.members]
 
 
 def load(path: str | os.PathLike[str]) -> Model:

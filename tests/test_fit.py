@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -68,6 +69,15 @@ def test_a_long_run_carries_its_state_from_block_to_block():
     model, u = curved_fit().model, np.tile(steps(100), 1000)
     y = model.simulate(u).reshape(1000, 100)
     np.testing.assert_allclose(y[50:], np.tile(y[49], (950, 1)), atol=1e-6)
+
+
+def test_dead_times_and_row_numbers_span_the_blocks_of_a_long_run():
+    model, u = replace(curved_fit().model, delays=(7,)), steps(70_000)
+    late = replace(model, delays=(0,)).simulate(np.r_[np.full(7, u[0]), u[:-7]])
+    np.testing.assert_array_equal(model.simulate(u), late)
+    u[40_000] = np.nan
+    with pytest.raises(ValueError, match="row 40000"):
+        model.simulate(u)
 
 
 def test_a_linear_plant_gets_a_linear_model():
