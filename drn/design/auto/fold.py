@@ -14,7 +14,6 @@ from drn.networks.statespace import Packed, StateSpace
 from drn.networks.statespace_start import improved_start, unsaturated
 
 _WINDOW = 20  # measured samples that set the state before a held-out stretch
-_STRETCH = 1.2
 
 
 class Fold:

@@ -1,4 +1,4 @@
-"""Choosing among the candidates. Those that the held-out data cannot tell apart are averaged."""
+"""Choosing among the candidates: which of them form the model, and from which folds."""
 
 from collections.abc import Sequence
 
