@@ -16,6 +16,7 @@ from llvmlite import ir
 from numba.core import boxing, cgutils, event, types
 from numba.extending import (
     intrinsic,
+    is_jitted,
     models,
     overload,
     overload_method,
@@ -51,13 +52,26 @@ def with_methods(cls: T) -> T:
     """Let kernels call the public methods of a `NamedTuple` class.
 
     All such classes share one namespace: a method of one cannot be a field of another, and
-    methods of one name take the same number of arguments.
+    methods of one name take the same number of arguments. A field may hold a kernel that has been
+    through `compiled_for`. It is called by its address, so that callers need not compile it again.
     """
-    typeof_impl.register(cls)(lambda value, c: _Object([typeof_impl(v, c) for v in value], cls))
+    typeof_impl.register(cls)(lambda value, c: _Object([_field_type(v, c) for v in value], cls))
     for name, member in vars(cls).items():
         if isinstance(member, FunctionType) and not name.startswith("_"):
             _offer_method(name, member.__code__.co_argcount)
     return cls
+
+
+def _field_type(value: Any, context: Any) -> Any:
+    if is_jitted(value):
+        return types.FunctionType(value.nopython_signatures[0])
+    return typeof_impl(value, context)
+
+
+def compiled_for(function: Any, *arguments: Any) -> None:
+    """Compile a kernel for arguments like these, unless it has been compiled already."""
+    if not function.overloads:
+        function.compile(tuple(map(numba.typeof, arguments)))
 
 
 @cache
@@ -79,8 +93,11 @@ def kernel(function: Callable[..., Any], *kinds: type, nogil: bool = True) -> An
     modules = sorted(_used_by({each.__module__ for each in (function, *kinds)}))
     files = (getattr(sys.modules[name], "__file__", None) for name in modules)
     digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files if file))
-    digest.update(repr(kinds).encode())
-    named = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+    cells = function.__closure__
+    digest.update(repr((kinds, [cell.cell_contents for cell in cells or ()])).encode())
+    named = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, cells
+    )
     named.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
     try:
         return numba.njit(named, cache=True, nogil=nogil, error_model="numpy")
@@ -122,6 +139,17 @@ def _check_signals(_: Any) -> Any:
 
 
 overload(allow_interrupt)(lambda: lambda: _check_signals())
+
+
+@intrinsic
+def short_loops(_: Any) -> Any:
+    """Keep LLVM from unrolling the caller's loops, which slows short ones and their compilation."""
+
+    def lower(context: Any, builder: Any, *_: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        return context.get_dummy_value()
+
+    return types.none(), lower
 
 
 class _Announcer(event.Listener):

@@ -10,7 +10,7 @@ from drn.design.auto.arx import balanced_arx, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
 from drn.design.auto.error import FreeRunError
 from drn.design.auto.fold import Fold
-from drn.design.auto.noise import Whitener, likeliest_colours
+from drn.design.auto.noise import Whitener, likeliest_colours, whiten
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
 from drn.design.auto.scores import independent_samples
@@ -40,7 +40,7 @@ def test_whitening_with_gaps_is_the_inverse_cholesky_factor():
     known = np.random.default_rng(1).random(40) < 0.7
     data = data_of([errors], [np.where(known, errors, np.nan)])
     rows = errors.reshape(-1, 1, 1).copy()
-    Whitener.of(data, np.array([[pole, ratio]])).apply(rows, 0, np.zeros((1, 1)))
+    whiten(Whitener.of(data, np.array([[pole, ratio]])), rows, 0, np.zeros((1, 1)))
     times = np.flatnonzero(known)
     covariance = ratio / (1 - pole**2) * pole ** np.abs(times - times[:, None]) + np.eye(len(times))
     expected = np.linalg.solve(np.linalg.cholesky(covariance), errors[known])

@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from drn.design.papers import as_state_space
 from drn.design.training import RangeScaling
-from drn.networks import lanes
+from drn.networks import lanes, layers
 from drn.networks.feedforward import FeedForward
 from drn.networks.recurrent import GAINS, Architecture, Network, samples
 
-SIZES = [(1, 1, 1), (2, 6, 1), (3, 11, 2), (5, 3, 9)]
+SIZES = [(1, 1, 1), (2, 6, 1), (3, 11, 2), (5, 3, 9), (1, 19, 5)]
 every_network = pytest.mark.parametrize("kind", GAINS)
 
 
@@ -47,11 +47,11 @@ def two_recordings(r, p):
     return us, ts
 
 
-def test_lanes_logistic_matches_scipy_and_keeps_nan():
+def test_logistic_matches_scipy_and_keeps_nan():
     @numba.njit
     def apply(a):
         for i in range(0, len(a), lanes.WIDTH):
-            lanes.store(a, i, lanes.logistic(lanes.load(a, i)))
+            lanes.store(a, i, layers.logistic(lanes.load(a, i)))
         return a
 
     a = np.append(

@@ -7,7 +7,7 @@ from scipy.signal import dlsim
 from scipy.special import expit
 
 from drn.networks.statespace import SHAPES, StateSpace
-from drn.networks.statespace_jacobian import Unknowns
+from drn.networks.statespace_jacobian import Unknowns, adjoint
 from drn.networks.statespace_start import likeliest_start
 
 SIZES = [(3, 2, 2, 5), (0, 1, 1, 0), (0, 2, 1, 3), (4, 1, 1, 0), (9, 2, 11, 17)]
@@ -74,7 +74,9 @@ def test_the_jacobian_agrees_with_differences_across_blocks(size):
         np.testing.assert_allclose(exact, (ahead - behind) / 2e-6, atol=1e-7)
 
     e = np.random.default_rng(4).normal(size=(len(u), p))
-    pulled = np.concatenate(unknowns.transposed_times(net.packed, signals, e))
+    by_matrices = [np.zeros((len(each) + 8, each.shape[1])) for each in net.packed[:2]]
+    by_start = adjoint(net.packed, n, signals, e, *by_matrices)
+    pulled = np.r_[unknowns.by_theta(*by_matrices), by_start]
     np.testing.assert_allclose(pulled, np.tensordot(e, jacobian)[: len(point)], atol=1e-9)
 
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array, kernel, with_methods
-from drn.networks.lanes import WIDTH, fma, load, logistic, one, padded, store, tanh
+from drn.networks.lanes import WIDTH, fma, load, one, store
+from drn.networks.layers import logistic, padded, tanh
 
 ACTIVATIONS = ("tanh", "logistic")
 

@@ -1,86 +1,109 @@
-"""Eight doubles side by side, as a type that Numba kernels can compute with.
+"""Doubles side by side, as a type that Numba kernels can compute with.
 
 A recurrence over a few hidden units is too short for LLVM to vectorise by itself, and the C
 library's `exp` takes one number at a time. With this type a layer's units advance together.
 `+ - * /` work between lanes and with plain numbers. NaN and infinity behave as usual.
-Offsets count elements of a C-contiguous float64 array and are not checked.
+
+A result has as many lanes as the operands that have any, and else `WIDTH`. Offsets count elements
+of a C-contiguous float64 array and are not checked.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
-from numba import njit
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from drn.compiled import Array, inlined, shared
-
 WIDTH = 8
-_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 
-class _LanesType(types.Type):
-    pass
+class Lanes(types.Type):
+    """The Numba type of so many doubles."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(f"Lanes({count})")
+        self.count, self.vector = count, ir.VectorType(ir.DoubleType(), count)
 
 
-Lanes = _LanesType("Lanes")
-
-
-@register_model(_LanesType)
+@register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _DOUBLES)
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, kind.vector)
+
+
+@intrinsic(prefer_literal=True)
+def blank(_: Any, count: Any) -> Any:
+    """Zero in so many lanes. The count has to be a constant, and a power of two."""
+    kind = Lanes(count.literal_value)
+    return kind(count), lambda *_: kind.vector(None)
+
+
+@intrinsic
+def width(_: Any, lanes: Lanes) -> Any:
+    """The number of lanes, which the compiler knows."""
+    return types.intp(lanes), lambda context, *_: context.get_constant(types.intp, lanes.count)
 
 
 def _shuffle(builder: Any, value: Any, order: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order)
-    return builder.shuffle_vector(value, value, mask)
+    return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), len(order))(order))
 
 
-def _spread(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_DOUBLES, None), number, ir.IntType(32)(0))
-    return _shuffle(builder, first, [0] * WIDTH)
+def _spread(builder: Any, number: Any, vector: Any) -> Any:
+    first = builder.insert_element(vector(None), number, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * vector.count)
 
 
-def _operation(emit: Callable[..., Any], result: Any = Lanes) -> Any:
+def _operation(emit: Callable[..., Any], result: Any = None) -> Any:
     """An intrinsic from `emit(builder, *operands)`: arrays come as pointers, floats as lanes."""
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def operand(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.Array):
-                return context.make_array(kind)(context, builder, value).data
-            return _spread(builder, value) if kind == types.float64 else value
-
-        value = emit(builder, *map(operand, signature.args, arguments))
-        return context.get_dummy_value() if result == types.none else value
-
     def typed(*kinds: Any) -> Any:
+        lanes, *others = {kind for kind in kinds if isinstance(kind, Lanes)} or {Lanes(WIDTH)}
+
+        def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            def operand(kind: Any, value: Any) -> Any:
+                if isinstance(kind, types.Array):
+                    return context.make_array(kind)(context, builder, value).data
+                return _spread(builder, value, lanes.vector) if kind == types.float64 else value
+
+            value = emit(builder, *map(operand, kinds, arguments))
+            return context.get_dummy_value() if result == types.none else value
+
         arrays = [kind for kind in kinds if isinstance(kind, types.Array)]
-        if all(array.layout == "C" and array.dtype == types.float64 for array in arrays):
-            return result(*kinds), lower
+        if not others and all(a.layout == "C" and a.dtype == types.float64 for a in arrays):
+            return (result or lanes)(*kinds), lower
 
     by_arity = [lambda _, a: typed(a), lambda _, a, b: typed(a, b)]
     return intrinsic([*by_arity, lambda _, a, b, c: typed(a, b, c)][emit.__code__.co_argcount - 2])
 
 
-def _address(builder: Any, array: Any, offset: Any) -> Any:
-    return builder.bitcast(builder.gep(array, [offset]), _DOUBLES.as_pointer())
+def _address(builder: Any, array: Any, offset: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(array, [offset]), vector.as_pointer())
 
 
-def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * 3)
-    name = f"llvm.fmuladd.v{WIDTH}f64"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
+def _load(builder: Any, array: Any, offset: Any, vector: Any) -> Any:
+    return builder.load(_address(builder, array, offset, vector), align=8)
+
+
+def _one(builder: Any, array: Any, offset: Any, vector: Any) -> Any:
+    return _spread(builder, builder.load(builder.gep(array, [offset])), vector)
+
+
+def _store(builder: Any, array: Any, offset: Any, value: Any) -> None:
+    builder.store(value, _address(builder, array, offset, value.type), align=8)
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
+    vector = operands[0].type
+    kind, name = ir.FunctionType(vector, [vector] * len(operands)), f"{name}.v{vector.count}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
 def _total(builder: Any, value: Any) -> Any:
-    for half in (4, 2, 1):
-        value = builder.fadd(value, _shuffle(builder, value, [i ^ half for i in range(WIDTH)]))
+    lanes = range(value.type.count)
+    for bit in reversed(range(lanes[-1].bit_length())):
+        value = builder.fadd(value, _shuffle(builder, value, [i ^ 2**bit for i in lanes]))
     return builder.extract_element(value, ir.IntType(32)(0))
 
 
@@ -89,19 +112,27 @@ def _clip(builder: Any, value: Any, low: Any, high: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", value, high), high, value)
 
 
-def _low_bits_as_exponent(builder: Any, value: Any) -> Any:
-    bits = builder.shl(builder.bitcast(value, _INTEGERS), ir.Constant(_INTEGERS, [52] * WIDTH))
-    return builder.bitcast(bits, _DOUBLES)
+def _power_of_two(builder: Any, n: Any) -> Any:
+    """Adding 1.5 · 2^52 puts a whole number in the low bits, which are then made the exponent."""
+    count, biased = n.type.count, builder.fadd(n, n.type([1.5 * 2.0**52 + 1023] * n.type.count))
+    integers = ir.VectorType(ir.IntType(64), count)
+    bits = builder.shl(builder.bitcast(biased, integers), integers([52] * count))
+    return builder.bitcast(bits, n.type)
 
 
+_USUAL = Lanes(WIDTH).vector
 splat = _operation(lambda ir, number: number)  # splat(x): x in every lane
-load = _operation(lambda ir, a, i: ir.load(_address(ir, a, i), align=8))  # a.flat[i : i + 8]
-one = _operation(lambda ir, a, i: _spread(ir, ir.load(ir.gep(a, [i]))))  # splat(a.flat[i])
-store = _operation(lambda ir, a, i, v: ir.store(v, _address(ir, a, i), align=8), types.none)
-fma = _operation(_fma)  # a * b + c
+load = _operation(lambda ir, a, i: _load(ir, a, i, _USUAL))  # a.flat[i : i + WIDTH]
+one = _operation(lambda ir, a, i: _one(ir, a, i, _USUAL))  # splat(a.flat[i])
+load_like = _operation(lambda ir, a, i, like: _load(ir, a, i, like.type))
+one_like = _operation(lambda ir, a, i, like: _one(ir, a, i, like.type))
+zero_like = _operation(lambda ir, like: like.type(None))
+store = _operation(_store, types.none)
+fma = _operation(lambda ir, a, b, c: _call(ir, "llvm.fmuladd", a, b, c))  # a * b + c
+rint = _operation(lambda ir, a: _call(ir, "llvm.rint", a))
 total = _operation(_total, types.float64)  # the sum of the lanes
 clip = _operation(_clip)
-_power_of_two = _operation(_low_bits_as_exponent)
+power_of_two = _operation(_power_of_two)  # for whole numbers from -1022 to 1023
 
 
 def _arithmetic(symbol: Any, instruction: str) -> None:
@@ -109,71 +140,9 @@ def _arithmetic(symbol: Any, instruction: str) -> None:
 
     @overload(symbol, strict=False)
     def between_lanes(a: Any, b: Any) -> Any:
-        if Lanes in (a, b) and {a, b} <= {Lanes, types.float64}:
+        if [type(kind) for kind in {a, b} - {types.float64}] == [Lanes]:
             return lambda a, b: apply(a, b)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _arithmetic(getattr(operator, _name), _instruction)
-
-_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to an integer n, with n + 1023 in the low bits
-_LN2 = math.log(2)
-
-
-@njit(forceinline=True)
-def logistic(a: Any) -> Any:
-    """1 / (1 + exp(-a)) to within 3e-16, with a single division.
-
-    With -a = n ln 2 + r, exp(-a) = 2^n (even + odd) / (even - odd) by the [6/6] Padé form.
-    """
-    a = clip(a, -100.0, 100.0)  # far enough out to be exact, near enough to avoid subnormals
-    rounded = fma(a, -1 / _LN2, _ROUNDER)
-    r = fma(_ROUNDER - rounded, _LN2, 0.0 - a)
-    r2 = r * r
-    even = fma(r2 * r2, fma(r2, 1 / 665280, 1 / 792), fma(r2, 5 / 44, 1.0))
-    odd = fma(r2, fma(r2, 1 / 15840, 1 / 66), 0.5)
-    below = fma(0.0 - r, odd, even)
-    return below / fma(_power_of_two(rounded), fma(r, odd, even), below)
-
-
-@njit(forceinline=True)
-def tanh(a: Any) -> Any:
-    """The hyperbolic tangent, to an absolute error of 6e-16."""
-    return fma(logistic(a + a), 2.0, -1.0)
-
-
-@inlined
-def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int, a: Any) -> Any:
-    """a + Σ w[i, slot] signals[first + i * m], as two chains that run in each other's shadow.
-
-    With `m` = 1 all lanes share each signal. Otherwise they read neighbouring ones.
-    """
-    row, b = w.shape[1], splat(0.0)
-    if count & 1:
-        a = fma(_signal(signals, first, m), load(w, slot), a)
-        first, slot = first + m, slot + row
-    for _ in range(count >> 1):
-        a = fma(_signal(signals, first, m), load(w, slot), a)
-        b = fma(_signal(signals, first + m, m), load(w, slot + row), b)
-        first, slot = first + 2 * m, slot + 2 * row
-    return a + b if count > 1 else a
-
-
-@inlined
-def _signal(signals: Array, index: int, m: int) -> Any:
-    return one(signals, index) if m == 1 else load(signals, index)
-
-
-@shared
-def padded(count: int) -> int:
-    """The smallest multiple of the lane count that holds `count` numbers."""
-    return -(-count // WIDTH) * WIDTH
-
-
-@shared
-def zeros(rows: int, columns: int) -> Array:
-    """Zeros, with each row padded to fill the lanes and starting on a cache line."""
-    size = rows * padded(columns)
-    memory = np.zeros(size + WIDTH)
-    skip = WIDTH - np.int64(memory.ctypes.data) // 8 % WIDTH
-    return memory[skip : skip + size].reshape(rows, padded(columns))

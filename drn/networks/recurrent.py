@@ -4,20 +4,19 @@ The equations and the order of the weights are in `drn.networks.recurrent_kernel
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, with_methods
-from drn.networks.lanes import padded
+from drn.compiled import Array, compiled_for, with_methods
+from drn.networks.layers import padded
+from drn.networks.recurrent_derivatives import Setting, error_kernel, sensitivities
 from drn.networks.recurrent_kernels import (
     Form,
     Samples,
     Workspace,
-    backward,
-    free_run,
     population_squares,
-    sensitivities,
+    unit_lanes,
     widths,
 )
 
@@ -40,37 +39,29 @@ def samples(us: list[Array], ts: list[Array]) -> Samples:
 class FreeRunError(NamedTuple):
     """Half the mean squared free-run error of one structure, as a problem for the optimisers."""
 
-    form: Form
-    hidden: Array
-    gains: Array
-    data: Samples
-    space: Workspace
-    through_time: bool
+    half_squares: Any  # the kernel
+    setting: Setting
     samples: float
     costs: tuple[float, float]
 
     def value(self, w: Array) -> float:
-        """The error. The signals of its free run stay in `space` until the next call."""
-        squares = free_run(self.form, w, self.hidden, self.gains, self.data, self.space)
-        return squares / (2 * self.samples)
+        """The error. The signals of its free run stay in the workspace until the next call."""
+        return self.half_squares(self.setting, w, np.empty(0)) / self.samples
 
     def gradient(self, w: Array) -> tuple[float, Array]:
         """The error and its gradient."""
-        f, q, gain = self.value(w), self.hidden[0], self.gains[0, 0]
-        g = backward(self.form, w, q, gain, self.data, self.space, self.through_time)
-        return f, g / self.samples
+        g = np.empty(len(w))
+        return self.half_squares(self.setting, w, g) / self.samples, g / self.samples
 
     def residuals(self, w: Array) -> Array:
         """y - t, with zero where the target does not count. For Python callers only."""
         self.value(w)
-        return ((self.space.y[:-1] - self.data.targets) * self.data.counts)[
-            :, : self.data.p
-        ].ravel()
+        data, y = self.setting.data, self.setting.space.y[:-1]
+        return ((y - data.targets) * data.counts)[:, : data.p].ravel()
 
     def linearise(self, w: Array) -> tuple[Array, Array]:
         """The residuals and their transposed Jacobian. For Python callers only."""
-        r, q, gain = self.residuals(w), self.hidden[0], self.gains[0, 0]
-        return r, sensitivities(self.form, w, q, gain, self.data, self.space)[:, : len(w)].T
+        return self.residuals(w), sensitivities(self.setting, w)[:, : len(w)].T
 
 
 class Architecture(NamedTuple):
@@ -149,18 +140,19 @@ class Network(NamedTuple):
         if len(self.weights) != self.architecture.size(self.hidden):
             raise ValueError(f"the network needs {self.architecture.size(self.hidden)} weights")
         hidden, gains = np.array([self.hidden]), np.array([self.gains], dtype=float)
-        costs = (2.0, 1.0 + len(self.weights))
-        form = self.architecture.form
+        form, vector = self.architecture.form, np.empty(0)
         space = Workspace.of(form, self.hidden, data)
-        return FreeRunError(
-            form, hidden, gains, data, space, through_time, data.counts.sum(), costs
-        )
+        setting = Setting(form, hidden, gains, data, space, through_time)
+        half_squares = error_kernel(form.iodrn, unit_lanes(self.hidden))
+        compiled_for(half_squares, setting, vector, vector)
+        costs = (2.0, 1.0 + len(self.weights))
+        return FreeRunError(half_squares, setting, data.counts.sum(), costs)
 
     def activity(self, data: Samples) -> tuple[Array, Array]:
         """The hidden outputs x and the outputs y of a free run."""
         problem = self.error(data)
         problem.value(self.weights)
-        x, y = problem.space.x, problem.space.y
+        _, _, x, y = problem.setting.space
         return x[:-1, : self.hidden], y[:-1, : self.architecture.outputs]
 
     def simulate(self, u: Array) -> Array:

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, kernel
-from drn.networks.lanes import WIDTH, load, logistic, padded, splat, store, tanh, weighted
+from drn.compiled import Array, kernel, shared, short_loops
+from drn.networks.lanes import WIDTH, blank, splat, store, total
+from drn.networks.layers import logistic, padded, tanh, weighted
 
 # The axes of each array: n states, m inputs, p outputs and q hidden units.
 SHAPES = {
@@ -22,37 +23,6 @@ SHAPES = {
     **{"C": "pn", "D": "pm", "Vy": "pq", "by": "p"},
     **{"Wx": "qn", "Wu": "qm", "bh": "q", "x0": "n"},
 }
-
-
-@kernel
-def _run(w: Array, m: Array, k: Array, squash: bool, u: Array, s: Array, y: Array) -> None:
-    """Fill y. The signals [x, u, 1, h] go to a row of s for each sample, or all to its only row.
-
-    The first row of s holds the start state. See `Packed` for the weights.
-    """
-    (samples, inputs), outputs = u.shape, y.shape[1]
-    (linear, units), (signals, rows) = w.shape, m.shape
-    states, stride = linear - inputs - 1, s.shape[1] if len(s) > 1 else 0
-    sums, flat = np.zeros(rows + WIDTH), s.reshape(-1)
-    for t in range(samples):
-        at = t * stride
-        for j in range(inputs):
-            flat[at + states + j] = u[t, j]
-        flat[at + linear - 1] = 1.0
-        for i in range(0, units, WIDTH):
-            a = weighted(w, states * units + i, s, at + states, inputs + 1, 1, splat(0.0))
-            store(s, at + linear + i, tanh(weighted(w, i, s, at, states, 1, a)))  # x is ready last
-        for i in range(0, rows, WIDTH):
-            store(sums, i, weighted(m, i, s, at, signals, 1, splat(0.0)))
-        for i in range(states, states + outputs if squash else 0, WIDTH):
-            store(sums, i, logistic(load(sums, i)))
-        for j in range(outputs):
-            y[t, j] = sums[states + j]
-        for j in range(len(k)):
-            for i in range(states):
-                sums[i] += k[j, i] * y[t, j]
-        for i in range(states):
-            flat[at + stride + i] = sums[i]
 
 
 class Packed(NamedTuple):
@@ -73,11 +43,47 @@ class Packed(NamedTuple):
         u = np.require(u, float, ["C", "W"])
         if u.ndim != 2 or np.ndim(x0) != 1 or len(x0) + u.shape[1] + 1 != len(self.hidden):
             raise ValueError("the inputs or the start state do not have the network's size")
-        signals = np.zeros((len(u) + 1 if trace else 1, sum(self.hidden.shape)))
+        signals = np.zeros((len(u) + 1 if trace else 2, signal_room(self)))
         signals[0, : len(x0)] = x0
         y = np.empty((len(u), self.outputs))
-        _run(self.hidden, self.onward, self.feedback, self.logistic_output, u, signals, y)
-        return y, signals
+        advance(self, u, signals, y)
+        return y, signals if trace else signals[len(u) % 2, None]
+
+
+@shared
+def signal_room(network: Packed) -> int:
+    """How long a row of signals has to be."""
+    return max(len(network.hidden) + network.hidden.shape[1], network.onward.shape[1])
+
+
+@kernel
+def advance(network: Packed, u: Array, s: Array, y: Array) -> None:
+    """Fill y, from the state in the first row of s.
+
+    The signals [x, u, 1, h] go to a row of s for each sample, or else to two rows in turn.
+    """
+    short_loops()
+    w, m, k, squash, outputs = network
+    (samples, inputs), (linear, units), (signals, rows) = u.shape, w.shape, m.shape
+    states, mask = linear - inputs - 1, -1 if len(s) > 2 else 1
+    for t in range(samples):
+        now, then = t & mask, (t + 1) & mask
+        at, to = now * s.shape[1], then * s.shape[1]
+        for j in range(inputs):
+            s[now, states + j] = u[t, j]
+        s[now, linear - 1] = 1.0
+        for i in range(0, units, WIDTH):
+            a = weighted(w, states * units + i, s, at + states, inputs + 1, 1, splat(0.0))
+            store(s, at + linear + i, tanh(weighted(w, i, s, at, states, 1, a)))  # x is ready last
+        for i in range(0, rows, WIDTH):
+            store(s, to + i, weighted(m, i, s, at, signals, 1, splat(0.0)))
+        for j in range(outputs):
+            y[t, j] = (
+                total(logistic(blank(1) + s[then, states + j])) if squash else s[then, states + j]
+            )
+        for j in range(len(k)):
+            for i in range(states):
+                s[then, i] += k[j, i] * y[t, j]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drn.compiled import Array, inlined, kernel
-from drn.networks.lanes import WIDTH, fma, load, one, padded, splat, store, total
+from drn.compiled import Array, kernel, short_loops
+from drn.networks.lanes import WIDTH, fma, load, one, splat, store
+from drn.networks.layers import add_products, padded, transposed, weighted, zeros
 from drn.networks.statespace import Packed, StateSpace
 
 _ROWS = 4  # rows of G S computed together
+_STRETCH = 64  # samples whose signals stay in the fastest cache
 _BLOCK = 2**16  # numbers in one block of the Jacobian, which should fit in the cache
 
 
@@ -66,27 +68,35 @@ def _sensitivities(
 
 
 @kernel
-def _adjoint(w: Array, m: Array, s: Array, by_sum: Array, by_unit: Array, by_state: Array) -> None:
-    """Go back through the signals s, and fill in the derivatives of Σ e(k) y(k).
+def adjoint(network: Packed, states: int, s: Array, e: Array, by_w: Array, by_m: Array) -> Array:
+    """J'e for a run with the signals s, at the cost of a run: the derivatives of Σ e(k) y(k).
 
-    Those by the sums [x(k+1); y(k)] come with e in place. The one by x(0) ends up in `by_state`.
+    Those by the two matrices of weights are added to `by_w` and `by_m`, whose numbers of rows have
+    to be padded. The one by x(0) is returned.
     """
-    linear, states = len(w), len(by_state)
-    for t in range(len(by_sum) - 1, -1, -1):
-        for j in range(states):
-            by_sum[t, j] = by_state[j]
-        for i in range(len(m) - linear):
-            by_unit[t, i] = _row_product(m, linear + i, by_sum, t) * (1.0 - s[t, linear + i] ** 2)
-        for j in range(states):  # with a trace added, or these decay to slow subnormal numbers
-            by_state[j] = _row_product(m, j, by_sum, t) + _row_product(w, j, by_unit, t) + 1e-100
-
-
-@inlined
-def _row_product(a: Array, i: int, b: Array, j: int) -> float:
-    products, width = splat(0.0), a.shape[1]
-    for c in range(0, width, WIDTH):
-        products = fma(load(a, i * width + c), load(b, j * width + c), products)
-    return total(products)
+    short_loops()
+    w, m = network.hidden, network.onward
+    (linear, units), (signals, rows), used = w.shape, m.shape, states + network.outputs
+    from_x, from_h = transposed(m[:states], used, states), transposed(m[linear:], used, units)
+    to_h = transposed(w[:states], signals - linear, states)
+    by_sum, by_unit = zeros(len(e) + 1, rows), zeros(len(e), units)  # row k: by [x(k); y(k-1)]
+    for t in range(len(e)):
+        for o in range(e.shape[1]):
+            by_sum[t + 1, states + o] = e[t, o]
+    for t in range(len(e) - 1, -1, -1):
+        for i in range(0, units, WIDTH):
+            h = load(s, t * s.shape[1] + linear + i)
+            a = weighted(from_h, i, by_sum, (t + 1) * rows, used, 1, splat(0.0))
+            store(by_unit, t * units + i, a * (1.0 - h * h))
+        for i in range(0, states, WIDTH):
+            a = load(by_sum, t * rows + i) + 1e-100  # or these decay to slow subnormal numbers
+            a = weighted(from_x, i, by_sum, (t + 1) * rows, used, 1, a)
+            store(by_sum, t * rows + i, weighted(to_h, i, by_unit, t * units, len(to_h), 1, a))
+    for t in range(0, len(e), _STRETCH):
+        length = min(_STRETCH, len(e) - t)
+        add_products(by_w, s, t, linear, by_unit, t, length)
+        add_products(by_m, s, t, signals, by_sum, t + 1, length)
+    return by_sum[0, :states]
 
 
 def _flat(network: StateSpace) -> Array:
@@ -135,21 +145,10 @@ class Unknowns:
         C, D, by, Vy = np.split(onward[:, n : n + like.outputs].T, cuts, axis=1)
         return StateSpace(A, B, C, D, Wx, Wu, Vx, Vy, like.K, bh[:, 0], bx[:, 0], by[:, 0], like.x0)
 
-    def by_transition(self, derivative: Array) -> Array:
-        """A derivative with respect to θ, from one with respect to the top left corner of A."""
-        flat, like = np.zeros(len(self._fixed)), self._network.packed
-        onward = flat[like.hidden.size :].reshape(like.onward.shape)
-        onward[: len(derivative), : len(derivative)] = derivative.T
-        return flat[self._places] * self._sizes
-
-    def transposed_times(self, packed: Packed, signals: Array, e: Array) -> tuple[Array, Array]:
-        """J'e for a traced run and samples × outputs e, at the cost of a run: θ, then x(0)."""
-        (hidden, onward, *_), n = packed, self._network.states
-        by_sum, by_unit = (np.zeros((len(e), each.shape[1])) for each in (onward, hidden))
-        by_sum[:, n : n + e.shape[1]], by_state = e, np.zeros(n)
-        _adjoint(hidden, onward, signals, by_sum, by_unit, by_state)
-        parts = signals[:-1, : len(hidden)].T @ by_unit, signals[:-1, : len(onward)].T @ by_sum
-        return np.concatenate(parts, axis=None)[self._places] * self._sizes, by_state
+    def by_theta(self, by_hidden: Array, by_onward: Array) -> Array:
+        """A derivative by θ, from those by the packed matrices, which may have rows to spare."""
+        rows = len(self._network.packed.hidden)
+        return np.concatenate((by_hidden[:rows], by_onward), axis=None)[self._places] * self._sizes
 
     def jacobian(self, packed: Packed, signals: Array) -> Iterator[Array]:
         """The derivatives of a traced run's outputs, in blocks of samples × outputs × columns.

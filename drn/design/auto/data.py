@@ -28,6 +28,10 @@ class Data(NamedTuple):
         """The length of the longest run."""
         return max(run.stop - run.start for run in self.runs)
 
+    def bounds(self) -> Array:
+        """A row for each run, with its first sample and the one after its last."""
+        return np.array([(run.start, run.stop) for run in self.runs], dtype=np.int64)
+
     def firsts(self) -> Array:
         """For each sample, the index at which its run starts."""
         marks = np.zeros(len(self.u), int)

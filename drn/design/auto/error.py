@@ -13,12 +13,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgeev
 
-from drn.compiled import Array
+from drn.compiled import Array, kernel
 from drn.design.auto.data import Data
-from drn.design.auto.noise import Whitener
-from drn.networks.statespace import Packed
-from drn.networks.statespace_jacobian import Unknowns
+from drn.design.auto.noise import Whitener, slopes, squares, whiten
+from drn.networks.layers import padded, zeros
+from drn.networks.statespace import Packed, advance, signal_room
+from drn.networks.statespace_jacobian import Unknowns, adjoint
 
 _FLOOR = 1e-12  # no standardised mean square counts as better than this
 
@@ -28,19 +30,70 @@ def pole_limit(data: Data) -> float:
     return 1 - 0.5 / max(data.longest, 2)
 
 
-class _Base(NamedTuple):
-    """The point at which the problem was last linearised."""
+class _Samples(NamedTuple):
+    """The data, as the kernels take them."""
 
-    x: Array
+    u: Array
+    y: Array
+    limits: Array
+    runs: Array
+    counts: Array  # of each output's measured values, but at least 1
+    whitener: Whitener
+
+
+class _Run(NamedTuple):
+    """A network's free run over all the data."""
+
     network: Packed
-    signals: list[Array]
-    squares: Array
-    excused: Array | None
-    walls: list[tuple[float, Array]]
+    signals: Array
+    errors: Array
+    excused: Array  # True where the run and a saturated sensor are beyond the same limit
+    levels: Array  # each output's mean squared whitened error, with the floor added
+
+
+@kernel
+def _free_run(data: _Samples, network: Packed, starts: Array) -> tuple[Array, Array, Array, Array]:
+    """The other fields of a `_Run`. One kernel does it all, since other threads wait for Python."""
+    u, y, limits, runs, counts, whitener = data
+    signals = np.empty((len(u) + 1, signal_room(network)))
+    errors, excused = np.zeros(y.shape), np.zeros(y.shape, np.bool_)
+    for i in range(len(runs)):
+        first, stop = runs[i, 0], runs[i, 1]
+        for j in range(starts.shape[1]):
+            signals[first, j] = starts[i, j]
+        advance(network, u[first:stop], signals[first : stop + 1], errors[first:stop])
+        for o in range(y.shape[1]):
+            low, high = limits[0, o], limits[1, o]
+            for t in range(first, stop):
+                e = errors[t, o] - y[t, o]
+                excused[t, o] = ((y[t, o] <= low) & (e < 0)) | ((y[t, o] >= high) & (e > 0))
+                errors[t, o] = 0.0 if excused[t, o] | np.isnan(y[t, o]) else e
+    levels = squares(whitener, errors, runs)
+    for o in range(len(levels)):
+        levels[o] = levels[o] / counts[o] + _FLOOR
+    return signals, errors, excused, levels
+
+
+@kernel
+def _pull(data: _Samples, base: _Run, errors: Array, by_starts: Array) -> tuple[Array, Array]:
+    """J'e for the base's J and noise levels: by the packed matrices, and into `by_starts`."""
+    w, m, states = base.network.hidden, base.network.onward, by_starts.shape[1]
+    by_w, by_m = zeros(padded(len(w)), w.shape[1]), zeros(padded(len(m)), m.shape[1])
+    for i in range(len(data.runs)):
+        first, stop = data.runs[i, 0], data.runs[i, 1]
+        e = slopes(data.whitener, errors, first, stop)
+        for o in range(e.shape[1]):
+            weight = 1 / base.levels[o]
+            for t in range(len(e)):
+                e[t, o] = 0.0 if base.excused[first + t, o] else e[t, o] * weight
+        by_start = adjoint(base.network, states, base.signals[first:], e, by_w, by_m)
+        for j in range(states):
+            by_starts[i, j] += by_start[j]
+    return by_w, by_m
 
 
 class FreeRunError:
-    """The objective above. `network`, `errors` and `radius` describe the last point evaluated."""
+    """The objective above. `run` and `radius` describe the last point evaluated."""
 
     costs = (1.0, 1.0)
 
@@ -60,57 +113,50 @@ class FreeRunError:
         `check` is called for each block of the Jacobian, and may raise to end the training.
         """
         self._check = check
-        self._data, self._unknowns, self._stable = data, unknowns, stable
+        self._runs, self._unknowns, self._stable = data.runs, unknowns, stable
         self._centre, self._precision = prior
-        self._whitener = Whitener.of(data, colours)
-        self._known = np.isfinite(data.y)
-        self._counts = self._known.sum(axis=0)
-        self._y = np.where(self._known, data.y, 0.0)
-        low, high = data.y <= data.limits[0], data.y >= data.limits[1]
-        self._censored = high.astype(float) - low if low.any() or high.any() else None
-        self._excused: Array | None = None
+        known = np.isfinite(data.y)
+        self._measured, counts = known.any(axis=1), np.maximum(known.sum(axis=0), 1.0)
+        arrays = map(np.ascontiguousarray, (data.u, data.y, data.limits))
+        self._data = _Samples(*arrays, data.bounds(), counts, Whitener.of(data, colours))
         self._limit = limit
         self._stiffness = 0.2 / (1 - self._limit)
-        self.samples = float(max(self._counts.sum(), 1))
+        self.samples = float(counts.sum())
         self._at, self._f = b"", np.inf
+
+    def _starts(self, x: Array) -> Array:
+        return x[self._unknowns.count :].reshape(len(self._runs), -1)
 
     def value(self, x: Array) -> float:
         """f."""
         if x.tobytes() == self._at:
             return self._f
-        data, count = self._data, self._unknowns.count
-        self._at, self._f = x.tobytes(), np.inf
-        if not np.isfinite(x).all():
+        self._at, self._f, offset = x.tobytes(), np.inf, x - self._centre
+        prior = (self._precision * offset).dot(offset)
+        if not prior < np.inf:
             return self._f
-        self.network = self._unknowns.packed(x[:count])
-        self._transition = self.network.onward[: self._stable, : self._stable].T
-        radii = np.abs(np.linalg.eigvals(self._transition))
-        self.radius = radii.max(initial=0.0)
-        prediction, self._signals = np.zeros(data.y.shape), []
-        for run, start in zip(data.runs, x[count:].reshape(len(data.runs), -1), strict=True):
-            prediction[run], signals = self.network.run(data.u[run], start, trace=True)
-            self._signals.append(signals)
-        self.errors = (prediction - self._y) * self._known
-        if self._censored is not None:  # beyond a saturated sensor, any value is right
-            self._excused = self._censored * self.errors > 0
-            self.errors[self._excused] = 0.0
-        self._squares = self._whitener.squares(self.errors, data.runs) / np.maximum(self._counts, 1)
-        misfit = self._counts @ np.log1p(self._squares / _FLOOR)
-        prior = self._precision @ (x - self._centre) ** 2
-        excess = self._stiffness * np.maximum(radii - self._limit, 0.0)
-        self._f = float((misfit + prior) / self.samples + excess @ excess) / 2
+        network = self._unknowns.packed(x[: self._unknowns.count])
+        self.run = _Run(network, *_free_run(self._data, network, self._starts(x)))
+        misfit = self._data.counts.dot(np.log(self.run.levels / _FLOOR))
+        self._transition, radii = network.onward[: self._stable, : self._stable].T, [0.0]
+        if self._stable:  # NumPy's `eigvals` would spend most of its time on checks
+            radii = np.hypot(*dgeev(self._transition, False, False)[:2]).tolist()
+        self.radius = max(radii)
+        excess = sum((radius - self._limit) ** 2 for radius in radii if radius > self._limit)
+        self._f = float((misfit + prior) / self.samples + self._stiffness**2 * excess) / 2
         return self._f
 
     def states(self) -> Array:
         """The state at each sample of the last point's free run; zero between the runs."""
-        states = np.zeros((len(self._y), len(self.network.hidden) - self._data.u.shape[1] - 1))
-        for run, signals in zip(self._data.runs, self._signals, strict=True):
-            states[run] = signals[:-1, : states.shape[1]]
+        u, hidden = self._data.u, self.run.network.hidden
+        states = np.zeros((len(u), len(hidden) - u.shape[1] - 1))
+        for run in self._runs:
+            states[run] = self.run.signals[run, : states.shape[1]]
         return states
 
     def noise(self) -> Array:
         """The RMS of each output's errors in that run."""
-        return np.sqrt((self.errors**2).sum(axis=0) / np.maximum(self._counts, 1) + _FLOOR)
+        return np.sqrt((self.run.errors**2).sum(axis=0) / self._data.counts + _FLOOR)
 
     def normal(self, x: Array) -> tuple[float, Array, Array]:
         """f, its gradient and its Gauss-Newton matrix."""
@@ -118,9 +164,9 @@ class FreeRunError:
         g, matrix = self._precision * (x - self._centre), np.diag(self._precision)
         if not np.isfinite(f):
             return f, g, matrix
-        n, weights = (len(x) - count) // len(self._data.runs), slice(0, count)
-        for i, run in enumerate(self._data.runs):
-            sums = self._products(run, self._signals[i])
+        n, weights = (len(x) - count) // len(self._runs), slice(0, count)
+        for i, run in enumerate(self._runs):
+            sums = self._products(run)
             start = slice(count + i * n, count + i * n + n)
             parts = [(weights, weights), (start, slice(count, count + n))]
             for rows, own_rows in parts:
@@ -132,25 +178,19 @@ class FreeRunError:
         for excess, slope in walls:
             g[weights] += slope * excess
             matrix[weights, weights] += np.outer(slope, slope)
-        self._base = _Base(x, self.network, self._signals, self._squares, self._excused, walls)
+        self._base = x, self.run, walls
         return f, g, matrix
 
     def pull(self, x: Array) -> Array:
         """The gradient at x if the Jacobian and the noise levels were still those of `normal`."""
         self.value(x)
-        base, count = self._base, self._unknowns.count
+        (origin, base, walls), count = self._base, self._unknowns.count
         g = self._precision * (x - self._centre)
-        starts = g[count:].reshape(len(base.signals), -1)
-        for run, signals, start in zip(self._data.runs, base.signals, starts, strict=True):
-            e = self._whitener.slopes(self.errors, run) / (base.squares + _FLOOR)
-            if base.excused is not None:
-                e[base.excused[run]] = 0.0
-            by_weights, by_start = self._unknowns.transposed_times(base.network, signals, e)
-            g[:count] += by_weights
-            start += by_start
+        by_matrices = _pull(self._data, base, self.run.errors, self._starts(g))
+        g[:count] += self._unknowns.by_theta(*by_matrices)
         g /= self.samples
-        for excess, slope in base.walls:
-            g[:count] += slope * (excess + slope @ (x - base.x)[:count])
+        for excess, slope in walls:
+            g[:count] += slope * (excess + slope @ (x - origin)[:count])
         return g
 
     def _walls(self) -> list[tuple[float, Array]]:
@@ -158,29 +198,31 @@ class FreeRunError:
         if self.radius <= self._limit:
             return []
         poles, modes = np.linalg.eig(self._transition)
+        by_hidden, by_onward = map(np.zeros_like, self.run.network[:2])
         walls = []
         for pole, right, left in zip(poles, modes.T, np.linalg.pinv(modes), strict=True):
             if abs(pole) > self._limit:
-                outward = (np.outer(left, right) * np.conj(pole) / abs(pole)).real
-                slope = self._stiffness * self._unknowns.by_transition(outward)
+                outward = (np.outer(right, left) * np.conj(pole) / abs(pole)).real
+                by_onward[: len(poles), : len(poles)] = outward
+                slope = self._stiffness * self._unknowns.by_theta(by_hidden, by_onward)
                 walls.append((self._stiffness * (abs(pole) - self._limit), slope))
         return walls
 
-    def _products(self, run: slice, signals: Array) -> Array:
+    def _products(self, run: slice) -> Array:
         """[J e]'[J e] over one run, block by block, each output divided by its noise level."""
+        network, signals, errors, excused, levels = self.run
+        poles, gains, weights = self._data.whitener
+        whitener = Whitener(poles, gains[run], weights[run] / np.sqrt(levels))
         first, sums, disturbance = run.start, 0.0, None
-        whitener = self._whitener
-        whitener = whitener._replace(weights=whitener.weights / np.sqrt(self._squares + _FLOOR))
-        for block in self._unknowns.jacobian(self.network, signals):
+        for block in self._unknowns.jacobian(network, signals[run.start : run.stop + 1]):
             self._check()
             here = slice(first, first + len(block))
             if disturbance is None:
                 disturbance = np.zeros(block.shape[1:])
-            if self._excused is not None:
-                block[self._excused[here]] = 0.0
-            block[:, :, -1] = self.errors[here]
-            whitener.apply(block, first, disturbance)
-            used = np.flatnonzero(self._known[here].any(axis=1))
+            block[excused[here]] = 0.0
+            block[:, :, -1] = errors[here]
+            whiten(whitener, block, first - run.start, disturbance)
+            used = np.flatnonzero(self._measured[here])
             block = block[used[0] : used[-1] + 1] if len(used) else block[:0]
             rows = block.reshape(-1, block.shape[2])
             sums, first = sums + rows.T @ rows, here.stop

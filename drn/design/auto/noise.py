@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, kernel
+from drn.compiled import Array, kernel, shared
 from drn.design.auto.data import Data
 
 WHITE = (0.0, 0.0)
@@ -31,28 +31,6 @@ def _variances(known: Array, first: Array, colours: Array, out: Array) -> None:
                 out[t, o] = pole * pole * (last / (1 + last) if known[t - 1, o] else last) + ratio
 
 
-@kernel
-def _innovations(rows: Array, poles: Array, gains: Array, weights: Array, d: Array) -> None:
-    """Replace samples × outputs × columns by weight · (row - d), and advance the disturbance d."""
-    for t in range(rows.shape[0]):
-        for o in range(rows.shape[1]):
-            pole, gain, weight = poles[o], gains[t, o], weights[t, o]
-            for c in range(rows.shape[2]):
-                surprise = rows[t, o, c] - d[o, c]
-                d[o, c] = pole * (d[o, c] + gain * surprise) + 1e-100  # no slow subnormal numbers
-                rows[t, o, c] = weight * surprise
-
-
-@kernel
-def _innovations_transposed(rows: Array, poles: Array, gains: Array, weights: Array) -> None:
-    """Apply the transpose of that map to the samples × outputs of a whole run, in place."""
-    for o in range(rows.shape[1]):
-        by_d = 0.0
-        for t in range(len(rows) - 1, -1, -1):
-            rows[t, o] = weights[t, o] * rows[t, o] + poles[o] * gains[t, o] * by_d
-            by_d = poles[o] * by_d - rows[t, o] + 1e-100
-
-
 class Whitener(NamedTuple):
     """The filter for each sample and output. Missing samples have no gain and no weight."""
 
@@ -68,36 +46,63 @@ class Whitener(NamedTuple):
         share = known / (1 + variances)
         return cls(colours[:, 0].copy(), variances * share, np.sqrt(share))
 
-    def apply(self, rows: Array, first: int, disturbance: Array) -> None:
-        """Whiten a block that starts at sample `first`, in place. A run starts undisturbed."""
-        _innovations(rows, self.poles, self.gains[first:], self.weights[first:], disturbance)
 
-    def slopes(self, errors: Array, run: slice) -> Array:
-        """The derivative of half of a run's `squares` by each of its errors."""
-        rows = errors[run].copy()
-        self.apply(rows[:, :, None], run.start, np.zeros((len(self.poles), 1)))
-        _innovations_transposed(rows, self.poles, self.gains[run], self.weights[run])
-        return rows
+@kernel
+def whiten(whitener: Whitener, rows: Array, first: int, d: Array) -> None:
+    """Replace samples × outputs × columns, from sample `first` on, by weight · (row - d).
 
-    def squares(self, errors: Array, runs: tuple[slice, ...]) -> Array:
-        """For each output, the sum of the squared whitened errors."""
-        total = np.zeros(len(self.poles))
-        for run in runs:
-            rows = errors[run, :, None].copy()
-            self.apply(rows, run.start, np.zeros((len(total), 1)))
-            total += np.einsum("toc,toc->o", rows, rows)
-        return total
+    The disturbances d advance with them. A run starts with none.
+    """
+    poles, gains, weights = whitener
+    for t in range(rows.shape[0]):
+        for o in range(rows.shape[1]):
+            pole, gain, weight = poles[o], gains[first + t, o], weights[first + t, o]
+            for c in range(rows.shape[2]):
+                surprise = rows[t, o, c] - d[o, c]
+                d[o, c] = pole * (d[o, c] + gain * surprise) + 1e-100  # no slow subnormal numbers
+                rows[t, o, c] = weight * surprise
+
+
+@shared
+def _whitened(whitener: Whitener, errors: Array, first: int, stop: int) -> Array:
+    rows, outputs = errors[first:stop].copy(), errors.shape[1]
+    whiten(whitener, rows.reshape(len(rows), outputs, 1), first, np.zeros((outputs, 1)))
+    return rows
+
+
+@kernel
+def squares(whitener: Whitener, errors: Array, runs: Array) -> Array:
+    """For each output, the sum of the squared whitened errors. `runs` holds `Data.bounds`."""
+    total = np.zeros(errors.shape[1])
+    for i in range(len(runs)):
+        rows = _whitened(whitener, errors, runs[i, 0], runs[i, 1])
+        for t in range(len(rows)):
+            for o in range(len(total)):
+                total[o] += rows[t, o] ** 2
+    return total
+
+
+@shared
+def slopes(whitener: Whitener, errors: Array, first: int, stop: int) -> Array:
+    """The derivative of half of a run's `squares` by each of its errors."""
+    (poles, gains, weights), rows = whitener, _whitened(whitener, errors, first, stop)
+    for o in range(rows.shape[1]):
+        by_d = 0.0
+        for t in range(len(rows) - 1, -1, -1):
+            rows[t, o] = weights[first + t, o] * rows[t, o] + poles[o] * gains[first + t, o] * by_d
+            by_d = poles[o] * by_d - rows[t, o] + 1e-100
+    return rows
 
 
 def likeliest_colours(data: Data, errors: Array) -> Array:
     """For each output, the colour on a grid under which its errors are most likely."""
     colours, rows = [], slice(0, 10_000)
-    runs = tuple(run for run in data.runs if run.start < rows.stop)
+    runs = data.bounds().clip(max=rows.stop)
     for y, error in zip(data.y[rows].T, errors[rows].T, strict=True):
         copies = [np.repeat(each[:, None], len(_COLOURS), axis=1) for each in (y, error)]
         whitener = Whitener.of(data._replace(y=copies[0]), _COLOURS)
         known = np.isfinite(y)
-        squares = whitener.squares(copies[1], runs) + 1e-30
-        cost = known.sum() * np.log(squares) - 2 * np.log(whitener.weights[known]).sum(axis=0)
+        sums = squares(whitener, copies[1], runs) + 1e-30
+        cost = known.sum() * np.log(sums) - 2 * np.log(whitener.weights[known]).sum(axis=0)
         colours.append(_COLOURS[np.argmin(cost)])
     return np.array(colours)

@@ -81,7 +81,7 @@ class Trial:
         """Go on for at most so many iterations, and return how many were made."""
         before, problem, hidden = self.iterations, self._problem(check), self.recipe.hidden > 0
         if self.recipe.coloured and np.isfinite(problem.value(self._x)):
-            self._colours = likeliest_colours(self._data, problem.errors)
+            self._colours = likeliest_colours(self._data, problem.run.errors)
             problem = self._problem(check)
         values, span, stable = [problem.value(self._x)], 8 if hidden else 3, self._x
 
@@ -109,7 +109,7 @@ class Trial:
         """Make an iterate a checkpoint if it qualifies."""
         if not np.isfinite(problem.value(x)) or problem.radius >= 1:
             return
-        network, states, errors = problem.network, problem.states(), np.empty(0)
+        network, states, errors = problem.run.network, problem.states(), np.empty(0)
         if not self.recipe.hidden or self._probe.passes(network, states.shape[1]):
             if self._fold is not None:
                 errors = self._fold.errors(network, self._data, states, problem.noise())

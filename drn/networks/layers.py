@@ -1,0 +1,117 @@
+"""What the kernels of all networks are made of: activations, weighted sums and padded arrays."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from drn.compiled import Array, inlined, shared, short_loops
+from drn.networks.lanes import (
+    WIDTH,
+    clip,
+    fma,
+    load,
+    load_like,
+    one,
+    one_like,
+    power_of_two,
+    rint,
+    splat,
+    store,
+    zero_like,
+)
+
+_LN2 = math.log(2)
+_C1, _C2, _C3 = _LN2 / 2, 5 * _LN2**2 / 44, _LN2**3 / 66
+_C4, _C5, _C6 = _LN2**4 / 792, _LN2**5 / 15840, _LN2**6 / 665280
+
+
+@inlined
+def _exp2(t: Any) -> tuple[Any, Any, Any]:
+    """2^t as 2^n · above / below, with the [6/6] Padé form for the rest r = t - n."""
+    t = clip(t, -144.0, 144.0)  # far enough out to saturate, near enough to avoid subnormals
+    n = rint(t)
+    r = t - n
+    r2 = r * r
+    even = fma(r2 * r2, fma(r2, _C6, _C4), fma(r2, _C2, 1.0))
+    odd = fma(r2 * r, fma(r2, _C5, _C3), r * _C1)
+    return power_of_two(n), even + odd, even - odd
+
+
+@inlined
+def logistic(a: Any) -> Any:
+    """1 / (1 + exp(-a)) to within 4e-16, with a single division."""
+    power, above, below = _exp2(a * (-1 / _LN2))
+    return below / fma(power, above, below)
+
+
+@inlined
+def tanh(a: Any) -> Any:
+    """The hyperbolic tangent, to an absolute error of 4e-16."""
+    power, above, below = _exp2(a * (2 / _LN2))
+    return (power * above - below) / fma(power, above, below)
+
+
+@inlined
+def signal(signals: Array, index: int, m: int, like: Any) -> Any:
+    """With `m` = 1 the lanes belong to one network and share a signal. Else each has its own."""
+    return one_like(signals, index, like) if m == 1 else load_like(signals, index, like)
+
+
+@inlined
+def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int, a: Any) -> Any:
+    """a + Σ w[i, slot] signals[first + i * m], as two chains that run in each other's shadow."""
+    short_loops()
+    row, b = w.shape[1], zero_like(a)
+    if count & 1:
+        a = fma(signal(signals, first, m, a), load_like(w, slot, a), a)
+        first, slot = first + m, slot + row
+    for _ in range(count >> 1):
+        a = fma(signal(signals, first, m, a), load_like(w, slot, a), a)
+        b = fma(signal(signals, first + m, m, a), load_like(w, slot + row, a), b)
+        first, slot = first + 2 * m, slot + 2 * row
+    return a + b if count > 1 else a
+
+
+@njit(_nrt=False)
+def add_products(sums: Array, a: Array, a0: int, count: int, b: Array, b0: int, rows: int) -> None:
+    """sums[i] += Σ_t a[a0 + t, i] b[b0 + t] for `count` columns i, rounded up to a multiple of 4."""
+    wide = b.shape[1]
+    for i in range(0, count, 4):
+        for j in range(0, wide, WIDTH):
+            s0 = s1 = s2 = s3 = splat(0.0)
+            for t in range(rows):
+                at, row = (a0 + t) * a.shape[1] + i, load(b, (b0 + t) * wide + j)
+                s0, s1 = fma(one(a, at), row, s0), fma(one(a, at + 1), row, s1)
+                s2, s3 = fma(one(a, at + 2), row, s2), fma(one(a, at + 3), row, s3)
+            at = i * wide + j
+            for s in (s0, s1, s2, s3):
+                store(sums, at, load(sums, at) + s)
+                at += wide
+
+
+@shared
+def padded(count: int, lanes: int = WIDTH) -> int:
+    """The smallest multiple of the lane count that holds `count` numbers."""
+    return -(-count // lanes) * lanes
+
+
+@shared
+def zeros(rows: int, columns: int) -> Array:
+    """Zeros, with each row padded to fill the lanes and starting on a cache line."""
+    size = rows * padded(columns)
+    memory = np.zeros(size + WIDTH)
+    skip = WIDTH - np.int64(memory.ctypes.data) // 8 % WIDTH
+    return memory[skip : skip + size].reshape(rows, padded(columns))
+
+
+@shared
+def transposed(matrix: Array, columns: int, room: int) -> Array:
+    """A matrix's first columns as rows, with room for so many numbers in each."""
+    short_loops()
+    turned = zeros(columns, room)
+    for i in range(len(matrix)):
+        for j in range(columns):
+            turned[j, i] = matrix[i, j]
+    return turned

@@ -1,0 +1,142 @@
+"""The error of one HDRN or IO-DRN, and its derivatives, compiled.
+
+`drn.networks.recurrent_kernels` has the equations and the layout.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from drn.compiled import Array, inlined, kernel, short_loops
+from drn.networks.lanes import WIDTH, blank, fma, load, load_like, one, splat, store, width
+from drn.networks.layers import add_products, padded, transposed, weighted, zeros
+from drn.networks.recurrent_kernels import Form, Samples, Workspace, arrange, recur, widths
+
+_BLOCK = 64  # samples whose derivatives stay in the fastest cache
+_OUTPUTS = WIDTH // 2  # that advance together; networks seldom have more
+
+
+class Setting(NamedTuple):
+    """All that the error depends on, but for the weights."""
+
+    form: Form
+    hidden: Array  # this and the gains have one row, as for a population of one
+    gains: Array
+    data: Samples
+    space: Workspace
+    through_time: bool  # without it the contexts count as plain inputs, as was usual at the time
+
+
+@cache
+def error_kernel(iodrn: bool, units: int) -> Any:
+    """The kernel for one kind of network, with so many hidden units advancing together."""
+    contexts = _OUTPUTS if iodrn else units
+
+    def half_squares(setting: Setting, w: Array, g: Array) -> float:
+        """Half the sum of squared errors. Its gradient goes into g, unless g is empty."""
+        short_loops()
+        form, hidden, gains, data, space, _ = setting
+        layers = arrange(form, w.reshape(1, -1), hidden, gains, data, np.int64(1), np.int64(units))
+        lanes, squares = (blank(units), blank(_OUTPUTS)), zeros(1, data.p)
+        recur(iodrn, 1, lanes, layers, data, space, squares)
+        if len(g):
+            _gather(setting, _backward(iodrn, lanes, blank(contexts), layers, setting), g)
+        return squares.sum() / 2
+
+    return kernel(half_squares)
+
+
+@njit(forceinline=True)
+def _backward(iodrn: bool, lanes: tuple, contexts: Any, layers: tuple, setting: Setting) -> tuple:
+    """Go back through the signals of a free run. Gives the derivatives by Wc, Wz, W3 and b."""
+    short_loops()
+    (units, others), (c, z, x, y) = lanes, setting.space
+    _, targets, counts, starts, _, p = setting.data
+    n, wide, tall, gain = len(targets), x.shape[1], y.shape[1], setting.gains[0, 0]
+    nc, nz, q = len(layers[0]), len(layers[1]), len(layers[2])
+    wc = transposed(layers[0][: nc if setting.through_time else 0], q, c.shape[1])
+    w3 = transposed(layers[2], p, wide)
+    # The error's derivatives by the next contexts, by a block's sums, and by the weights.
+    d_c, d_x, d_y = zeros(1, c.shape[1]), zeros(_BLOCK, wide), zeros(_BLOCK, p)
+    d_wc, d_wz, d_w3 = zeros(padded(nc), wide), zeros(padded(nz), wide), zeros(tall, wide)
+    d_b = zeros(1, p)
+    for top in range((n - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
+        rows = min(_BLOCK, n - top)
+        for t in range(rows - 1, -1, -1):
+            k = top + t
+            for o in range(0, p, width(others)):
+                out, at = load_like(y, k * tall + o, others), k * tall + o
+                slope = out * (1.0 - out)
+                e = (out - load_like(targets, at, out)) * load_like(counts, at, out) * slope
+                e = fma(load_like(d_c, o, e), slope, e) if iodrn else e
+                store(d_y, t * tall + o, e)
+                store(d_b, o, load_like(d_b, o, e) + e)
+            for j in range(0, q, width(units)):
+                a = weighted(w3, j, d_y, t * tall, p, 1, units)
+                a, unit = a if iodrn else a + load_like(d_c, j, a), load_like(x, k * wide + j, a)
+                store(d_x, t * wide + j, a * (unit * (1.0 - unit)))
+            for i in range(0, nc, width(contexts)):
+                back = weighted(wc, i, d_x, t * wide, q, 1, gain * load_like(d_c, i, contexts))
+                store(d_c, i, contexts if starts[k] else back)
+        add_products(d_wc, c, top, nc, d_x, 0, rows)
+        add_products(d_wz, z, top, nz, d_x, 0, rows)
+        add_products(d_w3, d_y, 0, p, x, top, rows)
+    return d_wc, d_wz, d_w3, d_b
+
+
+@inlined
+def _gather(setting: Setting, derivatives: tuple, g: Array) -> None:
+    """Put the derivatives into g, in the order of the weights."""
+    short_loops()
+    (d_wc, d_wz, d_w3, d_b), (iodrn, bias) = derivatives, setting.form
+    r, q, p = setting.data.r, setting.hidden[0], setting.data.p
+    nc, nz = widths(iodrn, r, q, p)
+    unit = nc + nz + p
+    for j in range(q):
+        for i in range(nc):
+            g[j * unit + i] = d_wc[i, j]
+        for i in range(nz):
+            g[j * unit + nc + i] = d_wz[i, j] * (bias if i == r else 1.0)
+        for o in range(p):
+            g[j * unit + nc + nz + o] = d_w3[o, j]
+    for o in range(p):
+        g[q * unit + o] = bias * d_b[0, o]
+
+
+@kernel
+def sensitivities(setting: Setting, w: Array) -> Array:
+    """dy/dw for every sample and output of the last free run, carried forward through time."""
+    form, q, gain = setting.form, setting.hidden[0], setting.gains[0, 0]
+    (_, _, counts, starts, r, p), (c, z, x, y) = setting.data, setting.space
+    nc, nz = widths(form.iodrn, r, q, p)
+    size, unit = padded(len(w)), nc + nz + p
+    dc, dx, dy = np.zeros((nc, size)), np.empty((q, size)), np.empty((p, size))
+    jacobian = np.empty((len(counts) * p, size))
+    for k in range(len(counts)):
+        for j in range(q):
+            slope = x[k, j] * (1 - x[k, j])
+            for s in range(0, size, WIDTH):
+                a = weighted(dc, s, w, j * unit, 0 if starts[k] else nc, 1, splat(0.0))
+                store(dx, j * size + s, slope * a)
+            for i in range(nc):
+                dx[j, j * unit + i] += slope * c[k, i]
+            for i in range(nz):
+                dx[j, j * unit + nc + i] += slope * (form.bias if i == r else z[k, i])
+        for o in range(p):
+            slope = y[k, o] * (1 - y[k, o])
+            for s in range(0, size, WIDTH):
+                a = splat(0.0)
+                for j in range(q):
+                    a = fma(one(w, j * unit + nc + nz + o), load(dx, j * size + s), a)
+                store(dy, o * size + s, slope * a)
+            for j in range(q):
+                dy[o, j * unit + nc + nz + o] += slope * x[k, j]
+            dy[o, q * unit + o] += slope * form.bias
+            for s in range(0, size, WIDTH):
+                store(jacobian, (k * p + o) * size + s, counts[k, o] * load(dy, o * size + s))
+        for s in range(0, nc * size, WIDTH):
+            fed = load(dy, s) if form.iodrn else load(dx, s)
+            store(dc, s, fed if starts[k] else fma(gain, load(dc, s), fed))
+    return jacobian
