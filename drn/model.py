@@ -11,13 +11,15 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import chain
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from drn.compiled import Array, kernel, thread_count
 from drn.networks.statespace import StateSpace
+from drn.networks.statespace_group import free_runs
 from drn.networks.statespace_start import likeliest_start, unsaturated
 
 _BLOCK = 32768  # samples simulated at a time, so that the members' outputs stay in the cache
@@ -88,20 +90,15 @@ class Model:
         state, and may have gaps (NaN). The columns of a DataFrame are matched by name.
         """
         u = named_columns(u, self.inputs, "u")
-        states = self.start_states(u, y_init)
+        long = len(u) > _BLOCK  # threads cost more than a short run
+        runs = free_runs(self.members, self.start_states(u, y_init), long)
         y = np.empty((len(u), len(self.outputs)))
-
-        def advance(member: int, block: Array) -> Array:
-            outputs, last = self.members[member].packed.run(block, states[member])
-            states[member] = last[0, : len(states[member])]
-            return outputs
-
         with ThreadPoolExecutor(thread_count()) as pool:
-            each: Any = pool.map if len(u) > _BLOCK else map  # threads cost more than a short run
+            each: Any = pool.map if long else map
             for first in range(0, len(u), _BLOCK):
                 v = self._network_inputs(u, first, first + _BLOCK)
-                runs = each(advance, range(len(states)), repeat(v))
-                block = self.y_offset + self.y_scale * combine(list(runs), self.trim)
+                outputs = list(chain(*each(methodcaller("outputs", v), runs)))
+                block = self.y_offset + self.y_scale * combine(outputs, self.trim)
                 y[first : first + _BLOCK] = np.clip(block, *self.output_limits)
         return y
 

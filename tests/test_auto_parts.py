@@ -6,15 +6,17 @@ from scipy.signal import lfilter
 from scipy.stats import trim_mean
 
 from drn.compiled import thread_count
-from drn.design.auto.arx import balanced_arx, dead_times, truncated
+from drn.design.auto.arx import arx, balanced, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
 from drn.design.auto.error import FreeRunError
 from drn.design.auto.fold import Fold
 from drn.design.auto.noise import Whitener, likeliest_colours, whiten
 from drn.design.auto.probe import Probe
+from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
-from drn.design.auto.scores import independent_samples
-from drn.design.auto.team import trim
+from drn.design.auto.scores import independent_samples, score
+from drn.design.auto.smooth import smooth_model
+from drn.design.auto.team import paired, pick_team, trim
 from drn.model import combine
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
@@ -93,8 +95,42 @@ def test_each_input_gets_its_dead_time():
 def test_the_linear_start_has_the_poles_of_the_plant():
     u = white(1000)
     y = lfilter([0, 1, 0.5], [1, -1.5, 0.9], u) + 0.01 * white(1000, seed=1)
-    start = truncated(balanced_arx(data_of([u], [y]), 20), 2, 0.999)
+    start = truncated(balanced(arx(data_of([u], [y]), 20), data_of([u], [y])), 2, 0.999)
     np.testing.assert_allclose(np.poly(start.A), [1, -1.5, 0.9], atol=0.01)
+
+
+def test_a_smooth_model_finds_the_responses_despite_drift_gaps_and_unknown_starts():
+    def plant(u):
+        return lfilter([0, 0.2], [1, -0.8], u[:, 0]) - lfilter([0.05], [1, -1.3, 0.4], u[:, 1])
+
+    u = white(1000, 3)  # the third input has no effect
+    y = plant(u) + lfilter([0.02], [1, -0.99], white(1000, seed=1)) + 0.02 * white(1000, seed=2)
+    y[300:340] = np.nan
+    model = smooth_model(data_of([u[100:500], u[600:]], [y[100:500], y[600:]]), 8)
+    for channel in np.eye(3):
+        pulse = np.outer(np.arange(60) == 0, channel)
+        np.testing.assert_allclose(model.simulate(pulse)[:, 0] - model.by, plant(pulse), atol=0.006)
+
+
+def entry_with(errors, hidden=0):
+    errors = errors[:, None]
+    recipe, error = Recipe(1, (0,), hidden=hidden), score(errors)
+    return Entry(recipe, 0, errors=errors, error=error, merit=error)
+
+
+def test_a_team_takes_in_worse_networks_only_if_they_err_differently():
+    leader, probe = entry_with(white(2000), 4), Probe(white(9, 1))
+    independent = entry_with(1.4 * white(2000, seed=1), 4)
+    alike = entry_with(1.4 * white(2000), 4)
+    assert pick_team([independent, leader], probe) == [leader, independent]
+    assert pick_team([alike, leader], probe) == [leader]
+
+
+@pytest.mark.parametrize(("pole", "worse", "joins"), [(0, 1.1, 0), (0.98, 1.1, 1), (0.98, 3, 0)])
+def test_a_slightly_worse_smooth_model_joins_only_where_errors_drift(pole, worse, joins):
+    errors = lfilter([1], [1, -pole], white(2000))
+    leader, smooth = entry_with(errors), entry_with(worse * errors)
+    assert paired([leader], smooth) == [leader] + [smooth] * joins
 
 
 def test_growing_and_standardising_leave_the_outputs_alone():
@@ -146,7 +182,6 @@ def test_disagreement_is_the_spread_of_the_responses():
     probe = Probe.of(data_of([np.ones(32)], [white(32)]), np.random.default_rng(0))
     gains = [StateSpace.of(0, 1, 1, 0, D=[[gain]]) for gain in (1.0, 2.0, 3.0)]
     assert probe.disagreement(gains, (0,)) == pytest.approx(np.sqrt((1 + 1.2**2) / 2))
-    assert probe.disagreement(gains[:1], (0,)) == 0
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 12])

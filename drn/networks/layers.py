@@ -76,7 +76,7 @@ def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int
 
 @njit(_nrt=False)
 def add_products(sums: Array, a: Array, a0: int, count: int, b: Array, b0: int, rows: int) -> None:
-    """sums[i] += Σ_t a[a0 + t, i] b[b0 + t] for `count` columns i, rounded up to a multiple of 4."""
+    """sums[i] += Σ_t a[a0 + t, i] b[b0 + t] for at least `count` columns i, four at a time."""
     wide = b.shape[1]
     for i in range(0, count, 4):
         for j in range(0, wide, WIDTH):

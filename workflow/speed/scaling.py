@@ -1,7 +1,7 @@
 """How time and memory grow with a log's size, through Python and through the command line."""
 
+import shutil
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,8 +40,9 @@ def _fit(folder: Path, inputs: list[str], outputs: list[str], effort: float) -> 
     return ["fit", folder / "log.csv", *columns, *files, "--effort", effort]
 
 
-def _start_up(folder: Path, fit: list[Any]) -> Iterator[Step]:
+def _start_up(folder: Path, inputs: list[str], outputs: list[str], effort: float) -> Iterator[Step]:
     """These go first, and leave bytecode and both of Numba's caches warm."""
+    fit = _fit(folder, inputs, outputs, effort)
     _drn(*fit)
     cold, warm = (_drn(*fit, NUMBA_CACHE_DIR=str(folder / "cache")) for _ in range(2))
     yield "start-up", "first-time compilation", cold._replace(seconds=cold.seconds - warm.seconds)
@@ -49,23 +50,26 @@ def _start_up(folder: Path, fit: list[Any]) -> Iterator[Step]:
 
 
 def _stages(folder: Path, inputs: list[str], outputs: list[str], effort: float) -> Iterator[Step]:
-    log, model = folder / "log.csv", folder / "model.json"
-    for stage, cost in ask("stages", (log, inputs, outputs, effort))[0].items():
-        yield "Python", stage, Cost(*cost)
+    """The first model that is fitted in a folder is the one to simulate every log there."""
+    log, model, first = folder / "log.csv", folder / "model.json", folder / "first.json"
     yield "command line", "fit", _drn(*_fit(folder, inputs, outputs, effort))
-    yield "command line", "simulate", _drn("simulate", model, log, "--out", folder / "out.csv")
+    if not first.exists():
+        shutil.copyfile(model, first)
+    yield "command line", "simulate", _drn("simulate", first, log, "--out", folder / "out.csv")
     yield "command line", "export", _drn("export", model, "--out", folder / "model.c")
+    for stage, cost in ask("stages", (log, first, inputs, outputs, effort))[0].items():
+        yield "Python", stage, Cost(*cost)
 
 
 def measure(job: Any) -> Iterator[Row]:
-    """Time every stage at every size."""
+    """Time the start-up on the smallest log, and then every stage at every size, largest first."""
     how = job.params.settings
-    sizes = list(product(sorted(how["channels"]), sorted(how["rows"])))
-    for channels, rows in sizes:
-        with TemporaryDirectory() as name:
-            folder = Path(name)
-            task = (*write_log(folder / "log.csv", rows, channels, job.params.seed), how["effort"])
-            first = _start_up(folder, _fit(folder, *task)) if (channels, rows) == sizes[0] else ()
-            for interface, stage, cost in (*first, *_stages(folder, *task)):
-                row = {"interface": interface, "stage": stage, "rows": rows, "channels": channels}
-                yield row | cost._asdict()
+    plans = [(min(how["channels"]), [min(how["rows"])], _start_up)]
+    plans += [(channels, sorted(how["rows"])[::-1], _stages) for channels in how["channels"]]
+    for channels, lengths, steps in plans:
+        with TemporaryDirectory() as folder:
+            for rows in lengths:
+                names = write_log(Path(folder, "log.csv"), rows, channels, job.params.seed)
+                for interface, stage, cost in steps(Path(folder), *names, how["effort"]):
+                    row = {"interface": interface, "stage": stage, "rows": rows}
+                    yield row | {"channels": channels} | cost._asdict()

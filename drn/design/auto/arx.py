@@ -88,7 +88,7 @@ def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int]:
     return peak, firsts[int(np.argmax(worth))]
 
 
-def _arx(data: Data, lags: int) -> StateSpace:
+def arx(data: Data, lags: int) -> StateSpace:
     """y(k) = Σ a_i y(k-i) + Σ b_i u(k-i) by ridge regression, in observer form and made stable."""
     m, p = data.u.shape[1], data.y.shape[1]
     solutions, last_rows = [], None
@@ -127,13 +127,12 @@ def longest_lag(data: Data) -> int:
     return max(min(known // (8 * (m + p)), data.longest // 4, 30, 160 // (m + p)), 2)
 
 
-def balanced_arx(data: Data, lags: int) -> StateSpace:
-    """A long ARX model whose states are sorted by how much they add to the outputs.
+def balanced(full: StateSpace, data: Data) -> StateSpace:
+    """The same linear model, with its states sorted by how much they add to the outputs.
 
     This is a balanced realisation in which the states' covariance under the recorded input takes
     the place of the controllability Gramian. The states have unit variance.
     """
-    full = _arx(data, lags)
     x = np.vstack([full.trajectory(data.u[run][: 2 * _MOST_ROWS]) for run in data.runs])
     variances, axes = np.linalg.eigh(x.T @ x / len(x))
     spread = axes * np.sqrt(np.maximum(variances, 1e-12 * variances.max() + 1e-20))

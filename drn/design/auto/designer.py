@@ -9,13 +9,14 @@ from drn.compiled import Array
 from drn.design.auto.arx import dead_times
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
 from drn.design.auto.fold import Fold
-from drn.design.auto.linear import search_linear
+from drn.design.auto.linear import enter_smooth, search_linear
 from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import EXACT, clearly_better, evidence, score
-from drn.design.auto.team import members, pick_team, team_errors
+from drn.design.auto.smooth import smooth_model
+from drn.design.auto.team import members, paired, pick_team, team_errors
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
@@ -77,7 +78,11 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     stage = "linear models"
     best = search_linear(race, onsets, 0.2 * work)
     peers = [entry for entry in race.entries if entry.recipe.integrators == best.recipe.integrators]
-    team = linear = pick_team(peers, probe)
+    linear = pick_team(peers, probe)
+    if best.error > EXACT and (smooth := enter_smooth(race, linear[0].recipe, 0.1 * work)):
+        linear = paired(linear, smooth)
+        peers.append(smooth)
+    team = linear
 
     # 4. Networks have to beat it clearly.
     if brief.networks and best.error > EXACT:
@@ -128,7 +133,10 @@ def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -
     data = race.data
     if affordable > 1.5 * len(data.y) and data is not everything:
         data = excerpt(everything, min(affordable, _MOST_SAMPLES))
-    final = Trial(recipe, network, starts if data is race.data else None, data, race.probe)
+    known = starts if data is race.data and not recipe.smooth else None
+    if recipe.smooth:
+        network = smooth_model(data.late(recipe.delays), recipe.order)
+    final = Trial(recipe, network, known, data, race.probe)
     iterations = work / recipe.cost_on(data)
     if recipe.hidden and entry.done and data is race.data:
         # With several folds the members have seen all samples between them already.

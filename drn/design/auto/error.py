@@ -117,8 +117,8 @@ class FreeRunError:
         self._centre, self._precision = prior
         known = np.isfinite(data.y)
         self._measured, counts = known.any(axis=1), np.maximum(known.sum(axis=0), 1.0)
-        arrays = map(np.ascontiguousarray, (data.u, data.y, data.limits))
-        self._data = _Samples(*arrays, data.bounds(), counts, Whitener.of(data, colours))
+        u, y, limits = map(np.ascontiguousarray, (data.u, data.y, data.limits))
+        self._data = _Samples(u, y, limits, data.bounds(), counts, Whitener.of(data, colours))
         self._limit = limit
         self._stiffness = 0.2 / (1 - self._limit)
         self.samples = float(counts.sum())

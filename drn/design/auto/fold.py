@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import balanced_arx, longest_lag, truncated
+from drn.design.auto.arx import arx, balanced, longest_lag, truncated
 from drn.design.auto.data import Data, held_out
 from drn.design.auto.error import pole_limit
 from drn.design.auto.recipe import Recipe, with_integrators
 from drn.design.auto.scores import mean_square
+from drn.design.auto.smooth import smooth_model
 from drn.networks.statespace import Packed, StateSpace
 from drn.networks.statespace_start import improved_start, unsaturated
 
@@ -57,12 +58,14 @@ class Fold:
     def linear_start(self, recipe: Recipe) -> StateSpace:
         """A stable linear network for the recipe, from the training part alone."""
         key, data = (recipe.delays, recipe.integrators), self.training.late(recipe.delays)
+        if recipe.smooth:
+            return smooth_model(data, recipe.order)
         if key not in self._models:
             y, summed = data.y.copy(), list(recipe.integrators)
             y[1:, summed] -= data.y[:-1, summed]
             y[np.ix_([run.start for run in data.runs], summed)] = np.nan
             size = np.sqrt(np.nan_to_num(mean_square(y))) + 1e-9
-            model = balanced_arx(data._replace(y=y / size), longest_lag(self.training))
+            model = balanced(arx(data._replace(y=y / size), longest_lag(self.training)), data)
             self._models[key] = replace(model, C=size[:, None] * model.C, D=size[:, None] * model.D)
         network = truncated(self._models[key], recipe.order, pole_limit(data) ** 4)
         network = replace(network, D=network.D * recipe.direct)

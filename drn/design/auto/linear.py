@@ -5,9 +5,11 @@ from operator import attrgetter
 import numpy as np
 
 from drn.design.auto.arx import longest_lag
+from drn.design.auto.data import BLOCKS
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import mean_square
+from drn.design.auto.smooth import smooth_cost
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
@@ -63,7 +65,20 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
         return best
     summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
+    if summing.misfit > max(best.misfit, 0.5):
+        return best  # it follows a stretch, but sums up its errors over the whole record
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
+
+
+def enter_smooth(race: Race, like: Recipe, work: float) -> Entry | None:
+    """A smooth model with the recipe's dead times, unless the plant is too slow or it too dear."""
+    slow = like.integrators or race.dominant_memory() > 1 / BLOCKS
+    if slow or not like.order or len(race.folds) * smooth_cost(race.data) > work:
+        return None
+    order = min(2 * (len(like.delays) + race.data.y.shape[1] + 1), 16)
+    entry = race.enter(Recipe(order, like.delays, coloured=True, smooth=True))
+    race.train([entry], work, 3)
+    return entry if entry.error < np.inf else None
 
 
 def _wandering(race: Race) -> tuple[int, ...]:

@@ -67,7 +67,8 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
     """Recipes of all kinds without end, each on the best linear candidate of some order."""
     bases: dict[int, Entry] = {}
     for entry in [linear, *sorted(race.entries, key=lambda entry: entry.merit)]:
-        if entry.error < np.inf and entry.recipe.integrators == linear.recipe.integrators:
+        alike = entry.recipe.integrators == linear.recipe.integrators and not entry.recipe.smooth
+        if entry.error < np.inf and alike:
             bases.setdefault(entry.recipe.order, entry)
     parents, rng = list(bases.values()), np.random.default_rng(race.seed)
     places = _PLACES_INTEGRATING if linear.recipe.integrators else _PLACES

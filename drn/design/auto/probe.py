@@ -42,8 +42,6 @@ class Probe(NamedTuple):
 
     def disagreement(self, networks: list[StateSpace], delays: tuple[int, ...]) -> float:
         """The standard deviation between the networks' responses, averaged over the outputs."""
-        if len(networks) < 2:
-            return 0.0
         u = delayed(self.u, delays)
         runs = [network.simulate(u, np.zeros(network.states)) for network in networks]
         return float(np.sqrt(np.var(runs, axis=0, ddof=1).mean(axis=0)).mean())

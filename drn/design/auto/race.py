@@ -60,6 +60,13 @@ class Entry:
         return 1 / max(1 - float(slowest), 1e-12)
 
     @property
+    def misfit(self) -> float:
+        """How far its networks stray over whole records, in the mean; infinite if it failed."""
+        if self.error == np.inf:
+            return np.inf
+        return float(np.mean([trial.at(self.stop).misfit for trial in self.trials]))
+
+    @property
     def age(self) -> float:
         """The iterations that its hidden units have had, those of its ancestors included."""
         return self.stop + self.parent.age if self.parent and self.recipe.hidden else 0.0

@@ -38,6 +38,7 @@ class Recipe(NamedTuple):
     hidden: int = 0
     place: Place = Place.ALL
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
+    smooth: bool = False  # a `smooth_model`, of which only the start states train
 
     def __str__(self) -> str:
         parts = [f"order {self.order}"]
@@ -49,6 +50,7 @@ class Recipe(NamedTuple):
         else:
             parts.insert(0, "linear")
         notes = {
+            "smooth response": self.smooth,
             "integrating": self.integrators,
             f"delays {'/'.join(map(str, self.delays))}": any(self.delays),
             "no direct term": not self.direct,
@@ -144,6 +146,8 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
     any sampling rate. Nothing reads an integrator but its own output, or a constant input.
     """
     n, m, p, q = network.states, network.inputs, network.outputs, network.hidden
+    if recipe.smooth:
+        return StateSpace.of(n, m, p, q)
     x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0), np.ones(q)
     y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
     links: dict[str, tuple] = {

@@ -24,8 +24,8 @@ def team_errors(team: list[Entry]) -> Array:
 
 def _risk(entry: Entry, probe: Probe) -> float:
     """The entry's merit, with a share of what its folds' networks leave open in a long, new run."""
-    if entry.error == np.inf:
-        return np.inf
+    if entry.error == np.inf or len(entry.trials) < 2:
+        return entry.merit
     spread = probe.disagreement(entry.networks(), entry.recipe.delays)
     return entry.merit * np.hypot(1, _DISTRUST * spread / (entry.error + EXACT))
 
@@ -46,15 +46,32 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
         if entry.recipe.delays == leader.recipe.delays
         and entry.recipe.integrators == leader.recipe.integrators
     ]
-    luck = doubt(leader.errors)
-    drifting = luck > 0.03 and 5 * independent_samples(leader.errors) < len(leader.errors)
+    luck, drifting = doubt(leader.errors), _drifts(leader.errors)
     networks = any(entry.recipe.hidden for entry in alike)
     for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
         near = [entry for entry in alike if risks[entry] <= breadth * risks[leader]]
         team = _within_limit(_spread(near, min(len(near), _MOST_ENTRIES)))
-        if score(team_errors(team)) < leader.error * (1 + luck if drifting else 0.99):
+        if _gains(team_errors(team), leader.errors):
             return team
     return team if drifting else [leader]
+
+
+def paired(team: list[Entry], smooth: Entry) -> list[Entry]:
+    """The team's leader with a smooth model, if they gain on the team, or else the team.
+
+    The leader's error is that of the luckiest of many, so the two count alike even if it is lower.
+    """
+    pair = [team[0], smooth]
+    return pair if _gains(team_errors(pair), team_errors(team)) else team
+
+
+def _drifts(errors: Array) -> bool:
+    return doubt(errors) > 0.03 and 5 * independent_samples(errors) < len(errors)
+
+
+def _gains(mix: Array, errors: Array) -> bool:
+    """Whether a mix of models lowers the errors by 1%, or matches drifting ones within luck."""
+    return score(mix) < score(errors) * (1 + doubt(errors) if _drifts(errors) else 0.99)
 
 
 def members(team: list[Entry]) -> list[tuple[Entry, int]]:

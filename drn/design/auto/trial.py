@@ -29,6 +29,7 @@ class Checkpoint(NamedTuple):
     iteration: int
     x: Array
     errors: Array
+    misfit: float  # the standard deviation of its errors over the whole training part
 
 
 class Trial:
@@ -59,7 +60,9 @@ class Trial:
         # The prior draws the hidden units towards zero, and the linear path towards its start.
         linear = {name: getattr(network, name) for name in ("A", "B", "C", "D", "bx", "by")}
         centre = self._unknowns.vector(_blank(network, **linear))
-        precision = np.repeat([recipe.decay, _START_PRECISION], [len(centre), starts.size])
+        # An integrator's start is free: slow noise could stand in for it, and leave it far off.
+        on_start = np.where(np.arange(network.states) < recipe.order, _START_PRECISION, 1e-6)
+        precision = np.r_[np.full(len(centre), recipe.decay), np.tile(on_start, len(starts))]
         self._prior = (np.r_[centre, np.zeros(starts.size)], precision)
 
     def _first_starts(self, network: StateSpace) -> Array:
@@ -113,7 +116,8 @@ class Trial:
         if not self.recipe.hidden or self._probe.passes(network, states.shape[1]):
             if self._fold is not None:
                 errors = self._fold.errors(network, self._data, states, problem.noise())
-            self.checkpoints.append(Checkpoint(self.iterations, x, errors))
+            misfit = problem.run.errors[np.isfinite(self._data.y)].std()
+            self.checkpoints.append(Checkpoint(self.iterations, x, errors, float(misfit)))
 
     def at(self, iteration: float) -> Checkpoint:
         """The last checkpoint up to an iteration, or else the first."""
