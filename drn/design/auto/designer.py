@@ -79,7 +79,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     best = search_linear(race, onsets, 0.2 * work)
     peers = [entry for entry in race.entries if entry.recipe.integrators == best.recipe.integrators]
     linear = pick_team(peers, probe)
-    if best.error > EXACT and (smooth := enter_smooth(race, linear[0].recipe, 0.1 * work)):
+    if data is everything and (smooth := enter_smooth(race, linear[0], 0.1 * work)):
         linear = paired(linear, smooth)
         peers.append(smooth)
     team = linear

@@ -8,7 +8,7 @@ from drn.design.auto.arx import longest_lag
 from drn.design.auto.data import BLOCKS
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
-from drn.design.auto.scores import mean_square
+from drn.design.auto.scores import EXACT, mean_square
 from drn.design.auto.smooth import smooth_cost
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
@@ -70,10 +70,12 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
 
 
-def enter_smooth(race: Race, like: Recipe, work: float) -> Entry | None:
-    """A smooth model with the recipe's dead times, unless the plant is too slow or it too dear."""
+def enter_smooth(race: Race, rival: Entry, work: float) -> Entry | None:
+    """A smooth model with its rival's dead times, unless it stands no chance or is too dear."""
+    like = rival.recipe
     slow = like.integrators or race.dominant_memory() > 1 / BLOCKS
-    if slow or not like.order or len(race.folds) * smooth_cost(race.data) > work:
+    dear = len(race.folds) * smooth_cost(race.data) > work
+    if slow or dear or not like.order or rival.error <= 10 * EXACT:
         return None
     order = min(2 * (len(like.delays) + race.data.y.shape[1] + 1), 16)
     entry = race.enter(Recipe(order, like.delays, coloured=True, smooth=True))

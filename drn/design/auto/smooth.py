@@ -60,7 +60,8 @@ class _Posterior:
 
     def __init__(self, prior: _Prior, gram: Array, samples: int) -> None:
         self.prior, root = prior, prior.root()
-        self._factor = cho_factor(root.T @ gram[:-1, :-1] @ root + np.eye(len(root)))
+        seen = root.T @ gram[:-1, :-1] @ root
+        self._factor = cho_factor(seen + (1 + 1e-13 * seen.trace()) * np.eye(len(root)))
         cross = root.T @ gram[:-1, -1]
         self._z = cho_solve(self._factor, cross)
         self._noise = max((gram[-1, -1] - cross @ self._z) / samples, 1e-12)
