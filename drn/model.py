@@ -11,18 +11,19 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain
-from operator import methodcaller
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from drn.compiled import Array, kernel, thread_count
+from drn.networks import lanes
+from drn.networks.layers import padded, zeros
 from drn.networks.statespace import StateSpace
-from drn.networks.statespace_group import free_runs
 from drn.networks.statespace_start import likeliest_start, unsaturated
 
-_BLOCK = 32768  # samples simulated at a time, so that the members' outputs stay in the cache
+_BLOCK = 30_000  # samples at a time: few enough for the cache, which a power of two would thrash
+_COLUMNS = 16  # sorted side by side
 
 
 class Candidate(NamedTuple):
@@ -90,15 +91,20 @@ class Model:
         state, and may have gaps (NaN). The columns of a DataFrame are matched by name.
         """
         u = named_columns(u, self.inputs, "u")
-        long = len(u) > _BLOCK  # threads cost more than a short run
-        runs = free_runs(self.members, self.start_states(u, y_init), long)
+        states = self.start_states(u, y_init)
         y = np.empty((len(u), len(self.outputs)))
+
+        def advance(member: int, block: Array) -> Array:
+            outputs, last = self.members[member].packed.run(block, states[member])
+            states[member] = last[0, : len(states[member])]
+            return outputs
+
         with ThreadPoolExecutor(thread_count()) as pool:
-            each: Any = pool.map if long else map
+            each: Any = pool.map if len(u) > _BLOCK else map  # threads cost more than a short run
             for first in range(0, len(u), _BLOCK):
                 v = self._network_inputs(u, first, first + _BLOCK)
-                outputs = list(chain(*each(methodcaller("outputs", v), runs)))
-                block = self.y_offset + self.y_scale * combine(outputs, self.trim)
+                runs = each(advance, range(len(states)), repeat(v))
+                block = self.y_offset + self.y_scale * combine(list(runs), self.trim)
                 y[first : first + _BLOCK] = np.clip(block, *self.output_limits)
         return y
 
@@ -156,21 +162,26 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def combine(outputs: Sequence[Array], trim: int) -> Array:
     """The mean of the members' outputs, without the `trim` lowest and highest at each sample."""
-    stacked = np.stack(outputs)
+    size = np.size(outputs[0])
+    table = zeros(len(outputs), padded(size, _COLUMNS))
+    np.stack([np.ravel(each) for each in outputs], out=table[:, :size])
     if trim:
-        _sort_columns(stacked.reshape(len(stacked), -1))
-    return stacked[trim : len(stacked) - trim].mean(axis=0)
+        _sort_columns(table)
+    return table[trim : len(table) - trim, :size].mean(axis=0).reshape(np.shape(outputs[0]))
 
 
 @kernel
 def _sort_columns(table: Array) -> None:
     """An insertion sort of many short columns side by side, several times as fast as `np.sort`."""
-    for first in range(0, table.shape[1], 256):
+    row = table.shape[1]
+    for first in range(0, row, _COLUMNS):
         for i in range(1, len(table)):
+            value = lanes.load_like(table, i * row + first, lanes.blank(_COLUMNS))
             for j in range(i, 0, -1):
-                a, b = table[j - 1, first : first + 256], table[j, first : first + 256]
-                for k in range(len(a)):
-                    a[k], b[k] = min(a[k], b[k]), max(a[k], b[k])
+                above = lanes.load_like(table, (j - 1) * row + first, value)
+                lanes.store(table, j * row + first, lanes.at_least(value, above))
+                value = lanes.at_most(above, value)
+            lanes.store(table, first, value)
 
 
 def delayed(u: Array, delays: Sequence[int]) -> Array:

@@ -7,7 +7,6 @@ from scipy.signal import dlsim
 from scipy.special import expit
 
 from drn.networks.statespace import SHAPES, StateSpace
-from drn.networks.statespace_group import Together, free_runs
 from drn.networks.statespace_jacobian import Unknowns, adjoint
 from drn.networks.statespace_start import likeliest_start
 
@@ -100,15 +99,3 @@ def test_a_long_run_in_threaded_blocks_is_the_same_as_a_short_one(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr("drn.model._BLOCK", 7)
             np.testing.assert_array_equal(model.simulate(INPUTS), whole)
-
-
-@pytest.mark.parametrize("count", [5, 8, 12, 17])
-@pytest.mark.parametrize("most_hidden", [0, 11])
-def test_networks_of_unlike_sizes_run_together_as_they_do_alone(count, most_hidden):
-    rng, u = np.random.default_rng(count), inputs(20, 2)
-    sizes = [(rng.integers(10), 2, 3, rng.integers(most_hidden + 1)) for _ in range(count)]
-    nets = [random_network(size, i, K=np.zeros((size[0], 3))) for i, size in enumerate(sizes)]
-    runs = free_runs(nets, [net.x0 for net in nets], long=True)
-    assert all(isinstance(run, Together) for run in runs)
-    blocks = [[y for run in runs for y in run.outputs(part)] for part in np.split(u, [7, 13])]
-    np.testing.assert_allclose(np.hstack(blocks), [net.simulate(u) for net in nets], atol=1e-13)

@@ -107,11 +107,6 @@ def _total(builder: Any, value: Any) -> Any:
     return builder.extract_element(value, ir.IntType(32)(0))
 
 
-def _clip(builder: Any, value: Any, low: Any, high: Any) -> Any:
-    value = builder.select(builder.fcmp_ordered("<", value, low), low, value)
-    return builder.select(builder.fcmp_ordered(">", value, high), high, value)
-
-
 def _power_of_two(builder: Any, n: Any) -> Any:
     """Adding 1.5 · 2^52 puts a whole number in the low bits, which are then made the exponent."""
     count, biased = n.type.count, builder.fadd(n, n.type([1.5 * 2.0**52 + 1023] * n.type.count))
@@ -131,7 +126,8 @@ store = _operation(_store, types.none)
 fma = _operation(lambda ir, a, b, c: _call(ir, "llvm.fmuladd", a, b, c))  # a * b + c
 rint = _operation(lambda ir, a: _call(ir, "llvm.rint", a))
 total = _operation(_total, types.float64)  # the sum of the lanes
-clip = _operation(_clip)
+at_least = _operation(lambda ir, a, low: ir.select(ir.fcmp_ordered("<", a, low), low, a))
+at_most = _operation(lambda ir, a, high: ir.select(ir.fcmp_ordered(">", a, high), high, a))
 power_of_two = _operation(_power_of_two)  # for whole numbers from -1022 to 1023
 
 

@@ -9,7 +9,8 @@ from numba import njit
 from drn.compiled import Array, inlined, shared, short_loops
 from drn.networks.lanes import (
     WIDTH,
-    clip,
+    at_least,
+    at_most,
     fma,
     load,
     load_like,
@@ -30,7 +31,7 @@ _C4, _C5, _C6 = _LN2**4 / 792, _LN2**5 / 15840, _LN2**6 / 665280
 @inlined
 def _exp2(t: Any) -> tuple[Any, Any, Any]:
     """2^t as 2^n · above / below, with the [6/6] Padé form for the rest r = t - n."""
-    t = clip(t, -144.0, 144.0)  # far enough out to saturate, near enough to avoid subnormals
+    t = at_least(at_most(t, 144.0), -144.0)  # far enough to saturate, but short of subnormals
     n = rint(t)
     r = t - n
     r2 = r * r

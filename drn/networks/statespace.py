@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, inlined, kernel, shared, short_loops
+from drn.compiled import Array, kernel, shared, short_loops
 from drn.networks.lanes import WIDTH, blank, splat, store, total
 from drn.networks.layers import logistic, padded, tanh, weighted
 
@@ -51,54 +51,39 @@ class Packed(NamedTuple):
 
 
 @shared
-def signal_room(network: Packed, m: int = 1) -> int:
-    """How long a row of signals has to be, for `m` networks side by side."""
-    return max(len(network.hidden) * m + network.hidden.shape[1], network.onward.shape[1])
+def signal_room(network: Packed) -> int:
+    """How long a row of signals has to be."""
+    return max(len(network.hidden) + network.hidden.shape[1], network.onward.shape[1])
 
 
-@inlined
-def recur(network: Packed, m: int, u: Array, s: Array, y: Array) -> None:
-    """Fill y, from the state in the first row of s. Signal i of network g is element i * m + g.
+@kernel
+def advance(network: Packed, u: Array, s: Array, y: Array) -> None:
+    """Fill y, from the state in the first row of s.
 
     The signals [x, u, 1, h] go to a row of s for each sample, or else to two rows in turn.
     """
     short_loops()
-    w, v, k, squash, outputs = network
-    (samples, inputs), (linear, units), (signals, rows) = u.shape, w.shape, v.shape
+    w, m, k, squash, outputs = network
+    (samples, inputs), (linear, units), (signals, rows) = u.shape, w.shape, m.shape
     states, mask = linear - inputs - 1, -1 if len(s) > 2 else 1
     for t in range(samples):
         now, then = t & mask, (t + 1) & mask
         at, to = now * s.shape[1], then * s.shape[1]
         for j in range(inputs):
-            _share(s, at + (states + j) * m, m, u[t, j])
-        _share(s, at + (linear - 1) * m, m, 1.0)
+            s[now, states + j] = u[t, j]
+        s[now, linear - 1] = 1.0
         for i in range(0, units, WIDTH):
-            a = weighted(w, states * units + i, s, at + states * m, inputs + 1, m, splat(0.0))
-            a = weighted(w, i, s, at, states, m, a)  # x is ready last
-            store(s, at + linear * m + i, tanh(a))
+            a = weighted(w, states * units + i, s, at + states, inputs + 1, 1, splat(0.0))
+            store(s, at + linear + i, tanh(weighted(w, i, s, at, states, 1, a)))  # x is ready last
         for i in range(0, rows, WIDTH):
-            store(s, to + i, weighted(v, i, s, at, signals, m, splat(0.0)))
-        for j in range(outputs * m):
-            out = s[then, states * m + j]
-            y[t, j] = total(logistic(blank(1) + out)) if m == 1 and squash else out
+            store(s, to + i, weighted(m, i, s, at, signals, 1, splat(0.0)))
+        for j in range(outputs):
+            y[t, j] = (
+                total(logistic(blank(1) + s[then, states + j])) if squash else s[then, states + j]
+            )
         for j in range(len(k)):
             for i in range(states):
                 s[then, i] += k[j, i] * y[t, j]
-
-
-@inlined
-def _share(s: Array, index: int, m: int, value: float) -> None:
-    if m == 1:
-        s.flat[index] = value
-    else:
-        store(s, index, splat(value))
-
-
-@kernel
-def advance(network: Packed, u: Array, s: Array, y: Array) -> None:
-    """`recur`, for one network."""
-    short_loops()
-    recur(network, 1, u, s, y)
 
 
 @dataclass(frozen=True, eq=False)

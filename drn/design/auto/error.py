@@ -10,86 +10,20 @@ and then a start state for each run.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dgeev
 
-from drn.compiled import Array, kernel
+from drn.compiled import Array
 from drn.design.auto.data import Data
-from drn.design.auto.noise import Whitener, slopes, squares, whiten
-from drn.networks.layers import padded, zeros
-from drn.networks.statespace import Packed, advance, signal_room
-from drn.networks.statespace_jacobian import Unknowns, adjoint
-
-_FLOOR = 1e-12  # no standardised mean square counts as better than this
+from drn.design.auto.noise import Whitener, whiten
+from drn.design.auto.passes import FLOOR, Run, Samples, backward, forward
+from drn.networks.statespace_jacobian import Unknowns
 
 
 def pole_limit(data: Data) -> float:
     """The radius beyond which poles are penalised: slower ones cannot be told from integrators."""
     return 1 - 0.5 / max(data.longest, 2)
-
-
-class _Samples(NamedTuple):
-    """The data, as the kernels take them."""
-
-    u: Array
-    y: Array
-    limits: Array
-    runs: Array
-    counts: Array  # of each output's measured values, but at least 1
-    whitener: Whitener
-
-
-class _Run(NamedTuple):
-    """A network's free run over all the data."""
-
-    network: Packed
-    signals: Array
-    errors: Array
-    excused: Array  # True where the run and a saturated sensor are beyond the same limit
-    levels: Array  # each output's mean squared whitened error, with the floor added
-
-
-@kernel
-def _free_run(data: _Samples, network: Packed, starts: Array) -> tuple[Array, Array, Array, Array]:
-    """The other fields of a `_Run`. One kernel does it all, since other threads wait for Python."""
-    u, y, limits, runs, counts, whitener = data
-    signals = np.empty((len(u) + 1, signal_room(network)))
-    errors, excused = np.zeros(y.shape), np.zeros(y.shape, np.bool_)
-    for i in range(len(runs)):
-        first, stop = runs[i, 0], runs[i, 1]
-        for j in range(starts.shape[1]):
-            signals[first, j] = starts[i, j]
-        advance(network, u[first:stop], signals[first : stop + 1], errors[first:stop])
-        for o in range(y.shape[1]):
-            low, high = limits[0, o], limits[1, o]
-            for t in range(first, stop):
-                e = errors[t, o] - y[t, o]
-                excused[t, o] = ((y[t, o] <= low) & (e < 0)) | ((y[t, o] >= high) & (e > 0))
-                errors[t, o] = 0.0 if excused[t, o] | np.isnan(y[t, o]) else e
-    levels = squares(whitener, errors, runs)
-    for o in range(len(levels)):
-        levels[o] = levels[o] / counts[o] + _FLOOR
-    return signals, errors, excused, levels
-
-
-@kernel
-def _pull(data: _Samples, base: _Run, errors: Array, by_starts: Array) -> tuple[Array, Array]:
-    """J'e for the base's J and noise levels: by the packed matrices, and into `by_starts`."""
-    w, m, states = base.network.hidden, base.network.onward, by_starts.shape[1]
-    by_w, by_m = zeros(padded(len(w)), w.shape[1]), zeros(padded(len(m)), m.shape[1])
-    for i in range(len(data.runs)):
-        first, stop = data.runs[i, 0], data.runs[i, 1]
-        e = slopes(data.whitener, errors, first, stop)
-        for o in range(e.shape[1]):
-            weight = 1 / base.levels[o]
-            for t in range(len(e)):
-                e[t, o] = 0.0 if base.excused[first + t, o] else e[t, o] * weight
-        by_start = adjoint(base.network, states, base.signals[first:], e, by_w, by_m)
-        for j in range(states):
-            by_starts[i, j] += by_start[j]
-    return by_w, by_m
 
 
 class FreeRunError:
@@ -118,7 +52,7 @@ class FreeRunError:
         known = np.isfinite(data.y)
         self._measured, counts = known.any(axis=1), np.maximum(known.sum(axis=0), 1.0)
         u, y, limits = map(np.ascontiguousarray, (data.u, data.y, data.limits))
-        self._data = _Samples(u, y, limits, data.bounds(), counts, Whitener.of(data, colours))
+        self._data = Samples(u, y, limits, data.bounds(), counts, Whitener.of(data, colours))
         self._limit = limit
         self._stiffness = 0.2 / (1 - self._limit)
         self.samples = float(counts.sum())
@@ -136,8 +70,8 @@ class FreeRunError:
         if not prior < np.inf:
             return self._f
         network = self._unknowns.packed(x[: self._unknowns.count])
-        self.run = _Run(network, *_free_run(self._data, network, self._starts(x)))
-        misfit = self._data.counts.dot(np.log(self.run.levels / _FLOOR))
+        self.run = Run(network, *forward(self._data, network, self._starts(x)))
+        misfit = self._data.counts.dot(np.log(self.run.levels / FLOOR))
         self._transition, radii = network.onward[: self._stable, : self._stable].T, [0.0]
         if self._stable:  # NumPy's `eigvals` would spend most of its time on checks
             radii = np.hypot(*dgeev(self._transition, False, False)[:2]).tolist()
@@ -156,7 +90,7 @@ class FreeRunError:
 
     def noise(self) -> Array:
         """The RMS of each output's errors in that run."""
-        return np.sqrt((self.run.errors**2).sum(axis=0) / self._data.counts + _FLOOR)
+        return np.sqrt((self.run.errors**2).sum(axis=0) / self._data.counts + FLOOR)
 
     def normal(self, x: Array) -> tuple[float, Array, Array]:
         """f, its gradient and its Gauss-Newton matrix."""
@@ -186,7 +120,7 @@ class FreeRunError:
         self.value(x)
         (origin, base, walls), count = self._base, self._unknowns.count
         g = self._precision * (x - self._centre)
-        by_matrices = _pull(self._data, base, self.run.errors, self._starts(g))
+        by_matrices = backward(self._data, base, self.run.errors, self._starts(g))
         g[:count] += self._unknowns.by_theta(*by_matrices)
         g /= self.samples
         for excess, slope in walls:

@@ -1,0 +1,78 @@
+"""A network's passes over all the runs, forward and backward.
+
+Each is one kernel, since other threads have to wait while Python runs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array, kernel
+from drn.design.auto.noise import Whitener, slopes, squares
+from drn.networks.layers import padded, zeros
+from drn.networks.statespace import Packed, advance, signal_room
+from drn.networks.statespace_jacobian import adjoint
+
+FLOOR = 1e-12  # no standardised mean square counts as better than this
+
+
+class Samples(NamedTuple):
+    """The data, as the kernels take them."""
+
+    u: Array
+    y: Array
+    limits: Array
+    runs: Array
+    counts: Array  # of each output's measured values, but at least 1
+    whitener: Whitener
+
+
+class Run(NamedTuple):
+    """A network's free run over all the data."""
+
+    network: Packed
+    signals: Array
+    errors: Array
+    excused: Array  # True where the run and a saturated sensor are beyond the same limit
+    levels: Array  # each output's mean squared whitened error, with the floor added
+
+
+@kernel
+def forward(data: Samples, network: Packed, starts: Array) -> tuple[Array, Array, Array, Array]:
+    """The other fields of a `Run`."""
+    u, y, limits, runs, counts, whitener = data
+    signals = np.empty((len(u) + 1, signal_room(network)))
+    errors, excused = np.zeros(y.shape), np.zeros(y.shape, np.bool_)
+    for i in range(len(runs)):
+        first, stop = runs[i, 0], runs[i, 1]
+        for j in range(starts.shape[1]):
+            signals[first, j] = starts[i, j]
+        advance(network, u[first:stop], signals[first : stop + 1], errors[first:stop])
+        for o in range(y.shape[1]):
+            low, high = limits[0, o], limits[1, o]
+            for t in range(first, stop):
+                e = errors[t, o] - y[t, o]
+                excused[t, o] = ((y[t, o] <= low) & (e < 0)) | ((y[t, o] >= high) & (e > 0))
+                errors[t, o] = 0.0 if excused[t, o] | np.isnan(y[t, o]) else e
+    levels = squares(whitener, errors, runs)
+    for o in range(len(levels)):
+        levels[o] = levels[o] / counts[o] + FLOOR
+    return signals, errors, excused, levels
+
+
+@kernel
+def backward(data: Samples, base: Run, errors: Array, by_starts: Array) -> tuple[Array, Array]:
+    """J'e for the base's J and noise levels: by the packed matrices, and into `by_starts`."""
+    w, m, states = base.network.hidden, base.network.onward, by_starts.shape[1]
+    by_w, by_m = zeros(padded(len(w)), w.shape[1]), zeros(padded(len(m)), m.shape[1])
+    for i in range(len(data.runs)):
+        first, stop = data.runs[i, 0], data.runs[i, 1]
+        e = slopes(data.whitener, errors, first, stop)
+        for o in range(e.shape[1]):
+            weight = 1 / base.levels[o]
+            for t in range(len(e)):
+                e[t, o] = 0.0 if base.excused[first + t, o] else e[t, o] * weight
+        by_start = adjoint(base.network, states, base.signals[first:], e, by_w, by_m)
+        for j in range(states):
+            by_starts[i, j] += by_start[j]
+    return by_w, by_m
