@@ -1,6 +1,5 @@
 """A linear model whose impulse responses are smooth and fade, in place of having a low order.
 
-This is the kernel method of Pillonetto and De Nicolao (2010) and of Chen, Ohlsson and Ljung (2012).
 Each input feeds a chain of ever slower lags, and each output is a weighted sum of their states. The
 weights have a Gaussian prior, whose memory and size for each input are the likeliest ones.
 """
