@@ -46,6 +46,15 @@ class Fold:
             values.append(network.run(data.u[window : rows[-1] + 1], start)[0][rows - window])
         return np.clip(np.concatenate(values), *data.limits) - self._y
 
+    def straying(self, network: Packed, data: Data, states: Array, noise: Array) -> float:
+        """The RMS error over the training part's longest run, from a start set in the same way."""
+        run = max(data.runs, key=lambda run: run.stop - run.start)
+        u, y = data.u[run], data.y[run]
+        first = unsaturated(y[:_WINDOW], data.limits)
+        start, _ = improved_start(network, u[:_WINDOW], first, noise, states[run.start])
+        errors = np.clip(network.run(u, start)[0], *data.limits) - y
+        return float(np.sqrt(np.nan_to_num(mean_square(errors)).mean()))
+
     def mean_errors(self) -> Array:
         """The held-out errors of the training part's mean."""
         return _mean(self.training.y) - self._y

@@ -65,7 +65,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
         return best
     summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
-    if summing.misfit > max(best.misfit, 0.5):
+    if summing.straying > max(best.straying, 0.5):
         return best  # it follows a stretch, but sums up its errors over the whole record
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
 

@@ -11,7 +11,7 @@ from drn.design.auto.data import BLOCKS, Data
 from drn.design.auto.fold import Fold
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, deepened, widened
-from drn.design.auto.scores import doubt, score
+from drn.design.auto.scores import MOST_DOUBT, doubt, drifts, score
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.networks.statespace import StateSpace
@@ -50,7 +50,10 @@ class Entry:
         self.errors = self._errors(self.stop)
         self.error = score(self.errors)
         size = recipe.order / self.errors.shape[1] + 0.3 * recipe.direct + 0.1 * recipe.hidden
-        self.merit = (self.error + self.toll * doubt(self.errors) + 1e-6) * (1 + 0.005 * size)
+        toll = self.toll and self.toll * (MOST_DOUBT if drifts(self.errors) else doubt(self.errors))
+        self.merit = (self.error + toll + 1e-6) * (1 + 0.005 * size)
+        if recipe.integrators and self.straying > 1:  # worse than the mean, however well it starts
+            self.merit = max(self.merit, self.straying)
         self.done |= reached - self.stop > max(_PATIENCE, self.stop / 2)
 
     @property
@@ -60,11 +63,11 @@ class Entry:
         return 1 / max(1 - float(slowest), 1e-12)
 
     @property
-    def misfit(self) -> float:
-        """How far its networks stray over whole records, in the mean; infinite if it failed."""
+    def straying(self) -> float:
+        """Its networks' mean error over a whole run; infinite if it failed."""
         if self.error == np.inf:
             return np.inf
-        return float(np.mean([trial.at(self.stop).misfit for trial in self.trials]))
+        return float(np.mean([trial.at(self.stop).straying for trial in self.trials]))
 
     @property
     def age(self) -> float:

@@ -6,6 +6,7 @@ from drn.compiled import Array
 from drn.design.auto.data import BLOCKS
 
 EXACT = 1e-5  # errors below this are rounding
+MOST_DOUBT = 0.4
 
 
 def mean_square(errors: Array) -> Array:
@@ -31,7 +32,12 @@ def independent_samples(errors: Array) -> float:
 
 def doubt(errors: Array) -> float:
     """The share by which another model's score may differ from this one's by luck."""
-    return min(7 / independent_samples(errors), 0.4)
+    return min(7 / independent_samples(errors), MOST_DOUBT)
+
+
+def drifts(errors: Array) -> bool:
+    """Whether errors are so far from white that luck counts."""
+    return doubt(errors) > 0.03 and 5 * independent_samples(errors) < len(errors)
 
 
 def clearly_better(challenger: Array, holder: Array) -> bool:

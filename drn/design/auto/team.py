@@ -8,7 +8,7 @@ from drn.compiled import Array
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
-from drn.design.auto.scores import EXACT, doubt, independent_samples, score
+from drn.design.auto.scores import EXACT, doubt, drifts, score
 from drn.model import combine
 from drn.networks.statespace import StateSpace
 
@@ -46,7 +46,7 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
         if entry.recipe.delays == leader.recipe.delays
         and entry.recipe.integrators == leader.recipe.integrators
     ]
-    luck, drifting = doubt(leader.errors), _drifts(leader.errors)
+    luck, drifting = doubt(leader.errors), drifts(leader.errors)
     networks = any(entry.recipe.hidden for entry in alike)
     for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
         near = [entry for entry in alike if risks[entry] <= breadth * risks[leader]]
@@ -65,13 +65,9 @@ def paired(team: list[Entry], smooth: Entry) -> list[Entry]:
     return pair if _gains(team_errors(pair), team_errors(team)) else team
 
 
-def _drifts(errors: Array) -> bool:
-    return doubt(errors) > 0.03 and 5 * independent_samples(errors) < len(errors)
-
-
 def _gains(mix: Array, errors: Array) -> bool:
     """Whether a mix of models lowers the errors by 1%, or matches drifting ones within luck."""
-    return score(mix) < score(errors) * (1 + doubt(errors) if _drifts(errors) else 0.99)
+    return score(mix) < score(errors) * (1 + doubt(errors) if drifts(errors) else 0.99)
 
 
 def members(team: list[Entry]) -> list[tuple[Entry, int]]:

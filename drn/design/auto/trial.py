@@ -29,7 +29,7 @@ class Checkpoint(NamedTuple):
     iteration: int
     x: Array
     errors: Array
-    misfit: float  # the standard deviation of its errors over the whole training part
+    straying: float  # see `Fold.straying`
 
 
 class Trial:
@@ -112,12 +112,14 @@ class Trial:
         """Make an iterate a checkpoint if it qualifies."""
         if not np.isfinite(problem.value(x)) or problem.radius >= 1:
             return
-        network, states, errors = problem.run.network, problem.states(), np.empty(0)
+        network, states, errors, straying = problem.run.network, problem.states(), np.empty(0), 0.0
         if not self.recipe.hidden or self._probe.passes(network, states.shape[1]):
             if self._fold is not None:
-                errors = self._fold.errors(network, self._data, states, problem.noise())
-            misfit = problem.run.errors[np.isfinite(self._data.y)].std()
-            self.checkpoints.append(Checkpoint(self.iterations, x, errors, float(misfit)))
+                run = (network, self._data, states, problem.noise())
+                errors = self._fold.errors(*run)
+                if self.recipe.integrators or not self.recipe.hidden:
+                    straying = self._fold.straying(*run)
+            self.checkpoints.append(Checkpoint(self.iterations, x, errors, straying))
 
     def at(self, iteration: float) -> Checkpoint:
         """The last checkpoint up to an iteration, or else the first."""
