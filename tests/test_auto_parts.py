@@ -151,6 +151,15 @@ def test_folds_share_out_the_samples_and_hide_their_own():
     assert np.flatnonzero(np.isnan(fold.training.y)).tolist() == fold.rows.tolist()
 
 
+def test_straying_is_what_an_integrator_sums_up_over_the_longest_run():
+    u = white(400)
+    data = data_of([u[:50], u], [np.zeros(50), np.cumsum(u) - u])
+    fold = Fold(data, blocks(data), 0)
+    network = StateSpace.of(1, 1, 1, 0, A=[[1]], B=[[1]], C=[[1]], bx=[0.01]).packed
+    found = fold.straying(network, data, np.zeros((450, 1)), np.full(1, 1e-3))
+    assert found == pytest.approx(0.01 * np.sqrt(np.mean((np.arange(400) - 9.5) ** 2)), rel=1e-3)
+
+
 def test_an_excerpt_goes_where_the_output_moves():
     y = np.zeros(200_000)
     y[150_000:170_000] = 3 * white(20_000)

@@ -109,6 +109,25 @@ def test_an_integrator_starts_by_default_where_its_record_did():
     assert first == pytest.approx(y[0], abs=4 * NOISE)
 
 
+def ball_under_feedback(seed, samples=700):
+    """A double integrator that is pushed about, and held near a stepping aim."""
+    rng = np.random.default_rng(seed)
+    aim, push = np.repeat(steps(samples, seed), 8), lag(rng.normal(0, 1.2, samples), 0.95)
+    u, y, speed = np.zeros(samples), np.zeros(samples + 1), 0.0
+    for k in range(samples):
+        u[k] = 2 * (aim[k] - y[k]) - 20 * speed + rng.normal(0, 0.3)
+        speed = 0.995 * speed + 0.005 * (u[k] + push[k])
+        y[k + 1] = y[k] + speed
+    return u, noisy(y[:-1, None], seed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_model_of_a_loop_beats_the_mean_over_its_whole_record(seed):
+    u, y = ball_under_feedback(seed)
+    model = drn.fit(u, y, method="linear", effort=0.5)
+    assert rmse(model.simulate(u, y[:20]), y) < y.std()
+
+
 def test_an_unrelated_input_does_not_beat_the_mean():
     validation = drn.fit(steps(300), noisy(np.zeros(300)), effort=0.5).validation
     assert validation.rmse[0] > 0.98 * validation.mean_rmse[0]
