@@ -22,7 +22,7 @@ from drn.networks.layers import padded, zeros
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_start import likeliest_start, unsaturated
 
-_BLOCK = 30_000  # samples at a time: few enough for the cache, which a power of two would thrash
+_BLOCK = 30_000  # samples simulated at a time, so that the members' outputs stay in the cache
 _COLUMNS = 16  # sorted side by side
 
 

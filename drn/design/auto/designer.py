@@ -133,9 +133,9 @@ def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -
     data = race.data
     if affordable > 1.5 * len(data.y) and data is not everything:
         data = excerpt(everything, min(affordable, _MOST_SAMPLES))
-    known = starts if data is race.data and not recipe.smooth else None
+    known = starts if data is race.data else None
     if recipe.smooth:
-        network = smooth_model(data.late(recipe.delays), recipe.order)
+        network, known = smooth_model(data.late(recipe.delays), recipe.order), None
     final = Trial(recipe, network, known, data, race.probe)
     iterations = work / recipe.cost_on(data)
     if recipe.hidden and entry.done and data is race.data:

@@ -41,18 +41,14 @@ class Fold:
         """
         values = []
         for window, first, rows in self._stretches:
-            u, y = data.u[window:first], unsaturated(data.y[window:first], data.limits)
-            start, _ = improved_start(network, u, y, noise, states[window])
-            values.append(network.run(data.u[window : rows[-1] + 1], start)[0][rows - window])
-        return np.clip(np.concatenate(values), *data.limits) - self._y
+            y = _as_used(network, data, states, noise, slice(window, rows[-1] + 1), first - window)
+            values.append(y[rows - window])
+        return np.concatenate(values) - self._y
 
     def straying(self, network: Packed, data: Data, states: Array, noise: Array) -> float:
         """The RMS error over the training part's longest run, from a start set in the same way."""
         run = max(data.runs, key=lambda run: run.stop - run.start)
-        u, y = data.u[run], data.y[run]
-        first = unsaturated(y[:_WINDOW], data.limits)
-        start, _ = improved_start(network, u[:_WINDOW], first, noise, states[run.start])
-        errors = np.clip(network.run(u, start)[0], *data.limits) - y
+        errors = _as_used(network, data, states, noise, run, _WINDOW) - data.y[run]
         return float(np.sqrt(np.nan_to_num(mean_square(errors)).mean()))
 
     def mean_errors(self) -> Array:
@@ -79,6 +75,15 @@ class Fold:
         network = truncated(self._models[key], recipe.order, pole_limit(data) ** 4)
         network = replace(network, D=network.D * recipe.direct)
         return with_integrators(network, recipe.integrators)
+
+
+def _as_used(
+    network: Packed, data: Data, states: Array, noise: Array, rows: slice, lead: int
+) -> Array:
+    """A free run over the rows, of which the first `lead` set the state."""
+    u, y = data.u[rows], unsaturated(data.y[rows][:lead], data.limits)
+    start, _ = improved_start(network, u[:lead], y, noise, states[rows.start])
+    return np.clip(network.run(u, start)[0], *data.limits)
 
 
 def _mean(y: Array) -> Array:
