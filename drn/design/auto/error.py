@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dgeev
 
 from drn.compiled import Array
 from drn.design.auto.data import Data
-from drn.design.auto.noise import Whitener, whiten
+from drn.design.auto.noise import Colour, Whitener, whiten
 from drn.design.auto.passes import FLOOR, Run, Samples, backward, forward
 from drn.networks.statespace_jacobian import Unknowns
 
@@ -36,7 +36,7 @@ class FreeRunError:
         data: Data,
         unknowns: Unknowns,
         prior: tuple[Array, Array],
-        colours: Array,
+        colour: Colour,
         stable: int,
         limit: float,
         check: Callable[[], None] = lambda: None,
@@ -52,7 +52,7 @@ class FreeRunError:
         known = np.isfinite(data.y)
         self._measured, counts = known.any(axis=1), np.maximum(known.sum(axis=0), 1.0)
         u, y, limits = map(np.ascontiguousarray, (data.u, data.y, data.limits))
-        self._data = Samples(u, y, limits, data.bounds(), counts, Whitener.of(data, colours))
+        self._data = Samples(u, y, limits, data.bounds(), counts, Whitener.of(data, colour))
         self._limit = limit
         self._stiffness = 0.2 / (1 - self._limit)
         self.samples = float(counts.sum())
@@ -145,17 +145,16 @@ class FreeRunError:
     def _products(self, run: slice) -> Array:
         """[J e]'[J e] over one run, block by block, each output divided by its noise level."""
         network, signals, errors, excused, levels = self.run
-        poles, gains, weights = self._data.whitener
-        whitener = Whitener(poles, gains[run], weights[run] / np.sqrt(levels))
-        first, sums, disturbance = run.start, 0.0, None
+        whitener = self._data.whitener.scaled(1 / np.sqrt(levels))
+        first, sums, memory = run.start, 0.0, None
         for block in self._unknowns.jacobian(network, signals[run.start : run.stop + 1]):
             self._check()
             here = slice(first, first + len(block))
-            if disturbance is None:
-                disturbance = np.zeros(block.shape[1:])
+            if memory is None:
+                memory = whitener.memory(block.shape[2])
             block[excused[here]] = 0.0
             block[:, :, -1] = errors[here]
-            whiten(whitener, block, first - run.start, disturbance)
+            whiten(whitener, block, first, memory)
             used = np.flatnonzero(self._measured[here])
             block = block[used[0] : used[-1] + 1] if len(used) else block[:0]
             rows = block.reshape(-1, block.shape[2])

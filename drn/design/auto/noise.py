@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array, kernel, shared
+from drn.design.auto import echoes
 from drn.design.auto.data import Data
 
 WHITE = (0.0, 0.0)
@@ -31,29 +32,50 @@ def _variances(known: Array, first: Array, colours: Array, out: Array) -> None:
                 out[t, o] = pole * pole * (last / (1 + last) if known[t - 1, o] else last) + ratio
 
 
+class Colour(NamedTuple):
+    """A description of the noise."""
+
+    drifts: Array  # a row for each output: the pole, and the ratio of the two variances
+    filters: Array = echoes.NO_ECHOES  # for what the Kalman filters leave
+    trust: Array = np.empty(0)
+
+
 class Whitener(NamedTuple):
     """The filter for each sample and output. Missing samples have no gain and no weight."""
 
     poles: Array
     gains: Array
     weights: Array
+    filters: Array
+    depths: Array
+    trust: Array
 
     @classmethod
-    def of(cls, data: Data, colours: Array) -> "Whitener":
-        """`colours` has a row for each output: the pole, and the ratio of the two variances."""
+    def of(cls, data: Data, colour: Colour) -> "Whitener":
+        """For the samples that the data has."""
         known, variances = np.isfinite(data.y), np.empty(data.y.shape)
-        _variances(known, data.firsts(), colours, variances)
-        share = known / (1 + variances)
-        return cls(colours[:, 0].copy(), variances * share, np.sqrt(share))
+        _variances(known, data.firsts(), colour.drifts, variances)
+        share, poles = known / (1 + variances), colour.drifts[:, 0].copy()
+        depths = echoes.depths(data, len(colour.filters) - 2)
+        return cls(poles, variances * share, np.sqrt(share), colour.filters, depths, colour.trust)
+
+    def scaled(self, factors: Array) -> "Whitener":
+        """With each output's result multiplied by a factor."""
+        filters = self.filters * factors[:, None] / factors if len(self.filters) else self.filters
+        return self._replace(weights=self.weights * factors, filters=filters)
+
+    def memory(self, columns: int) -> Array:
+        """What `whiten` knows at the start of a run."""
+        return np.zeros((1 + self.filters.shape[1], len(self.poles), columns))
 
 
 @kernel
-def whiten(whitener: Whitener, rows: Array, first: int, d: Array) -> None:
+def whiten(whitener: Whitener, rows: Array, first: int, memory: Array) -> None:
     """Replace samples × outputs × columns, from sample `first` on, by weight · (row - d).
 
     The disturbances d advance with them. A run starts with none.
     """
-    poles, gains, weights = whitener
+    (poles, gains, weights, filters, depths, trust), d, past = whitener, memory[0], memory[1:]
     for t in range(rows.shape[0]):
         for o in range(rows.shape[1]):
             pole, gain, weight = poles[o], gains[first + t, o], weights[first + t, o]
@@ -61,12 +83,19 @@ def whiten(whitener: Whitener, rows: Array, first: int, d: Array) -> None:
                 surprise = rows[t, o, c] - d[o, c]
                 d[o, c] = pole * (d[o, c] + gain * surprise) + 1e-100  # no slow subnormal numbers
                 rows[t, o, c] = weight * surprise
+        if len(filters):
+            echoes.remove(filters, depths[first + t], first + t, rows[t], past)
+        if len(trust):
+            for o in range(rows.shape[1]):
+                for c in range(rows.shape[2]):
+                    rows[t, o, c] *= trust[first + t]
 
 
 @shared
 def _whitened(whitener: Whitener, errors: Array, first: int, stop: int) -> Array:
     rows, outputs = errors[first:stop].copy(), errors.shape[1]
-    whiten(whitener, rows.reshape(len(rows), outputs, 1), first, np.zeros((outputs, 1)))
+    memory = np.zeros((1 + whitener.filters.shape[1], outputs, 1))
+    whiten(whitener, rows.reshape(len(rows), outputs, 1), first, memory)
     return rows
 
 
@@ -83,9 +112,15 @@ def squares(whitener: Whitener, errors: Array, runs: Array) -> Array:
 
 
 @shared
-def slopes(whitener: Whitener, errors: Array, first: int, stop: int) -> Array:
-    """The derivative of half of a run's `squares` by each of its errors."""
-    (poles, gains, weights), rows = whitener, _whitened(whitener, errors, first, stop)
+def slopes(whitener: Whitener, errors: Array, first: int, stop: int, levels: Array) -> Array:
+    """The derivative of half of a run's Σ `squares` / levels by each of its errors."""
+    poles, gains, weights, filters, depths, trust = whitener
+    rows = _whitened(whitener, errors, first, stop)
+    for t in range(len(rows)):
+        for o in range(len(levels)):
+            rows[t, o] *= (trust[first + t] if len(trust) else 1.0) / levels[o]
+    if len(filters):
+        echoes.remove_transposed(filters, depths[first:stop], rows)
     for o in range(rows.shape[1]):
         by_d = 0.0
         for t in range(len(rows) - 1, -1, -1):
@@ -94,15 +129,24 @@ def slopes(whitener: Whitener, errors: Array, first: int, stop: int) -> Array:
     return rows
 
 
-def likeliest_colours(data: Data, errors: Array) -> Array:
+def _likeliest_drifts(data: Data, errors: Array) -> Array:
     """For each output, the colour on a grid under which its errors are most likely."""
     colours, rows = [], slice(0, 10_000)
     runs = data.bounds().clip(max=rows.stop)
     for y, error in zip(data.y[rows].T, errors[rows].T, strict=True):
         copies = [np.repeat(each[:, None], len(_COLOURS), axis=1) for each in (y, error)]
-        whitener = Whitener.of(data._replace(y=copies[0]), _COLOURS)
+        whitener = Whitener.of(data._replace(y=copies[0]), Colour(_COLOURS))
         known = np.isfinite(y)
         sums = squares(whitener, copies[1], runs) + 1e-30
         cost = known.sum() * np.log(sums) - 2 * np.log(whitener.weights[known]).sum(axis=0)
         colours.append(_COLOURS[np.argmin(cost)])
     return np.array(colours)
+
+
+def likeliest_colour(data: Data, errors: Array) -> Colour:
+    """The drifts, and then the echoes in what they leave. Missing errors have to be zero."""
+    drifts, rest = _likeliest_drifts(data, errors), np.zeros(errors.shape)
+    whitener = Whitener.of(data, Colour(drifts))
+    for run in data.runs:
+        rest[run] = _whitened(whitener, errors, run.start, run.stop)
+    return Colour(drifts, echoes.likeliest_filters(data, rest))

@@ -67,11 +67,10 @@ def backward(data: Samples, base: Run, errors: Array, by_starts: Array) -> tuple
     by_w, by_m = zeros(padded(len(w)), w.shape[1]), zeros(padded(len(m)), m.shape[1])
     for i in range(len(data.runs)):
         first, stop = data.runs[i, 0], data.runs[i, 1]
-        e = slopes(data.whitener, errors, first, stop)
-        for o in range(e.shape[1]):
-            weight = 1 / base.levels[o]
-            for t in range(len(e)):
-                e[t, o] = 0.0 if base.excused[first + t, o] else e[t, o] * weight
+        e = slopes(data.whitener, errors, first, stop, base.levels)
+        for t in range(len(e)):
+            for o in range(e.shape[1]):
+                e[t, o] = 0.0 if base.excused[first + t, o] else e[t, o]
         by_start = adjoint(base.network, states, base.signals[first:], e, by_w, by_m)
         for j in range(states):
             by_starts[i, j] += by_start[j]

@@ -14,7 +14,7 @@ from drn.compiled import Array
 from drn.design.auto.arx import balanced, truncated
 from drn.design.auto.data import Data
 from drn.design.auto.error import pole_limit
-from drn.design.auto.noise import Whitener, likeliest_colours, whiten
+from drn.design.auto.noise import Colour, Whitener, likeliest_colour, whiten
 from drn.networks.statespace import StateSpace
 
 _MEMORIES = 10  # how many are tried
@@ -111,14 +111,14 @@ def smooth_model(data: Data, order: int) -> StateSpace:
     for y in data.y.T:
         alone, known = data._replace(y=y[:, None]), np.isfinite(y)
         prior = _Prior(np.r_[1.0, lags], len(data.runs), 10.0, np.full(m, 10.0))
-        colour = np.array([_FIRST_COLOUR])
+        colour = Colour(np.array([_FIRST_COLOUR]))
         for _ in range(_PASSES):
             rows, whitener = np.column_stack([x, np.nan_to_num(y)]), Whitener.of(alone, colour)
             for run in data.runs:
-                whiten(whitener, rows[run].reshape(-1, 1, rows.shape[1]), run.start, 0 * rows[:1])
+                whiten(whitener, rows[run, None], run.start, whitener.memory(rows.shape[1]))
             fit = _likeliest(prior, rows.T @ rows, max(known.sum(), 1))
             prior, errors = fit.prior, np.nan_to_num(x @ fit.weights - y)
-            colour = likeliest_colours(alone, errors[:, None])
+            colour = likeliest_colour(alone, errors[:, None])
         weights.append(fit.weights)
     table = np.array(weights)
     taps = table[:, : m * (len(lags) + 1)].reshape(p, m, -1)

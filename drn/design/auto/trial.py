@@ -11,7 +11,7 @@ from drn.design.auto.arx import radius
 from drn.design.auto.data import Data
 from drn.design.auto.error import FreeRunError, pole_limit
 from drn.design.auto.fold import Fold
-from drn.design.auto.noise import WHITE, likeliest_colours
+from drn.design.auto.noise import WHITE, Colour, likeliest_colour
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, standardised, weight_sizes
 from drn.networks.statespace import StateSpace
@@ -46,7 +46,7 @@ class Trial:
         self.recipe, self._probe = recipe, probe
         self._fold = part if isinstance(part, Fold) else None
         self._data = (part.training if isinstance(part, Fold) else part).late(recipe.delays)
-        self._colours = np.array([WHITE] * network.outputs)
+        self._colour = Colour(np.array([WHITE] * network.outputs))
         self.iterations, self.converged, self.checkpoints = 0, False, list[Checkpoint]()
         if starts is None:
             starts = self._first_starts(network)
@@ -70,21 +70,21 @@ class Trial:
         x = np.zeros(len(self._data.runs) * network.states)
         if len(x) and self._fold is None:
             frozen, prior = Unknowns(network, _blank(network)), (x, x + _START_PRECISION)
-            problem = FreeRunError(self._data, frozen, prior, self._colours, 0, 0.0)
+            problem = FreeRunError(self._data, frozen, prior, self._colour, 0, 0.0)
             x = solve(problem, x, "marquardt", Rules(iterations=4), damping=1e-4).x
         return x.reshape(len(self._data.runs), -1)
 
     def _problem(self, check: Callable[[], None]) -> FreeRunError:
         order = self.recipe.order
         return FreeRunError(
-            self._data, self._unknowns, self._prior, self._colours, order, self._limit, check
+            self._data, self._unknowns, self._prior, self._colour, order, self._limit, check
         )
 
     def train(self, iterations: int, check: Callable[[], None]) -> int:
         """Go on for at most so many iterations, and return how many were made."""
         before, problem, hidden = self.iterations, self._problem(check), self.recipe.hidden > 0
         if self.recipe.coloured and np.isfinite(problem.value(self._x)):
-            self._colours = likeliest_colours(self._data, problem.run.errors)
+            self._colour = likeliest_colour(self._data, problem.run.errors)
             problem = self._problem(check)
         values, span, stable = [problem.value(self._x)], 8 if hidden else 3, self._x
 

@@ -1,0 +1,80 @@
+"""Errors that echo each other, as a vector autoregression: e(k) = Σ a_j e(k - j) + white noise.
+
+A disturbance that enters inside a plant rings on through its dynamics, and shows in all outputs.
+Counted as independent, its many samples would bend the weights as if they were so much evidence.
+
+`filters[depth, lag]` are the matrices that leave only the white noise. A sample's depth is 0 if it
+lacks an output, and else 1 more than the number of complete samples just before it.
+"""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from drn.compiled import Array, inlined
+from drn.design.auto.data import Data
+
+NO_ECHOES = np.empty((0, 0, 0, 0))
+_MOST_LAGS = 4
+_FLOOR = 0.003  # this share of the errors' variance is taken as white
+
+
+def depths(data: Data, lags: int) -> Array:
+    """Each sample's depth, looking back over at most so many samples."""
+    index, complete = np.arange(len(data.y)), np.isfinite(data.y).all(axis=1)
+    gap = np.maximum.accumulate(np.where(complete, data.firsts() - 1, index))
+    return np.minimum(index - gap, lags + 1)
+
+
+def likeliest_filters(data: Data, errors: Array) -> Array:
+    """The filters for the number of lags that Schwarz's criterion picks, if any are worth it."""
+    p, rows = errors.shape[1], np.flatnonzero(depths(data, _MOST_LAGS) > _MOST_LAGS)[:10_000]
+    windows = errors[rows[:, None] + np.arange(-_MOST_LAGS, 1)].reshape(-1, (_MOST_LAGS + 1) * p)
+    if len(windows) < 10 * windows.shape[1]:
+        return NO_ECHOES
+    covariance = windows.T @ windows / len(windows)
+    covariance += np.diag(_FLOOR * covariance.diagonal() + 1e-30)
+    # Row block j of the inverse Cholesky factor whitens a sample, given the j before it.
+    root = np.linalg.cholesky(covariance)
+    blocks = solve_triangular(root, np.eye(len(root)), lower=True).reshape(-1, p, _MOST_LAGS + 1, p)
+    spreads = np.vstack([np.sqrt(covariance.diagonal()[:p]), root.diagonal().reshape(-1, p)])
+    sizes = np.r_[0, p * (p - 1) / 2 + p * p * np.arange(_MOST_LAGS + 1)]
+    depth = np.argmin(2 * np.log(spreads).sum(axis=1) + sizes * np.log(len(rows)) / len(rows))
+    if depth == 0 or sizes[depth] == 0:
+        return NO_ECHOES
+    filters = np.zeros((depth + 1, depth, p, p))
+    filters[0, 0] = np.diag(1 / spreads[0])
+    for j in range(depth):
+        filters[j + 1, : j + 1] = blocks[j, :, j::-1].transpose(1, 0, 2)
+    return filters * spreads[depth, :, None]  # in the units of the errors
+
+
+@inlined
+def remove(filters: Array, depth: int, t: int, row: Array, past: Array) -> None:
+    """Filter sample t, outputs × columns, in place. The samples take turns in `past`."""
+    (outputs, columns), lags = row.shape, filters.shape[1]
+    now = t % lags
+    for o in range(outputs):
+        for c in range(columns):
+            past[now, o, c], row[o, c] = row[o, c], 0.0
+    for lag in range(max(depth, 1)):
+        then = now - lag if lag <= now else now - lag + lags
+        for o in range(outputs):
+            for i in range(outputs if lag else o + 1):
+                share = filters[depth, lag, o, i]
+                for c in range(columns):
+                    row[o, c] += share * past[then, i, c]
+
+
+@inlined
+def remove_transposed(filters: Array, depths: Array, rows: Array) -> None:
+    """Apply the transpose of that map to a run's samples × outputs, in place."""
+    outputs = rows.shape[1]
+    for t in range(len(rows)):
+        for i in range(outputs):  # the first matrix is lower triangular
+            total = 0.0
+            for o in range(i, outputs):
+                total += filters[depths[t], 0, o, i] * rows[t, o]
+            for lag in range(1, min(filters.shape[1], len(rows) - t)):
+                for o in range(outputs):
+                    total += filters[depths[t + lag], lag, o, i] * rows[t + lag, o]
+            rows[t, i] = total
