@@ -8,9 +8,10 @@ from scipy.stats import trim_mean
 from drn.compiled import thread_count
 from drn.design.auto.arx import arx, balanced, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
+from drn.design.auto.echoes import likeliest_filters
 from drn.design.auto.error import FreeRunError
 from drn.design.auto.fold import Fold
-from drn.design.auto.noise import Whitener, likeliest_colours, whiten
+from drn.design.auto.noise import Colour
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
@@ -37,35 +38,23 @@ def small_network(pole=0.6):
     return replace(network, Vx=0.1 * white(2, 3), Vy=0.1 * white(1, 3))
 
 
-def test_whitening_with_gaps_is_the_inverse_cholesky_factor():
-    pole, ratio, errors = 0.9, 0.3, white(40)
-    known = np.random.default_rng(1).random(40) < 0.7
-    data = data_of([errors], [np.where(known, errors, np.nan)])
-    rows = errors.reshape(-1, 1, 1).copy()
-    whiten(Whitener.of(data, np.array([[pole, ratio]])), rows, 0, np.zeros((1, 1)))
-    times = np.flatnonzero(known)
-    covariance = ratio / (1 - pole**2) * pole ** np.abs(times - times[:, None]) + np.eye(len(times))
-    expected = np.linalg.solve(np.linalg.cholesky(covariance), errors[known])
-    np.testing.assert_allclose(rows[known, 0, 0], expected, atol=1e-12)
-    assert not rows[~known].any()
-
-
-def test_the_colour_of_drift_is_found():
-    errors = white(5000) + lfilter([0.3], [1, -0.98], white(5000, seed=1))
-    found = likeliest_colours(data_of([errors], [errors]), errors[:, None])
-    np.testing.assert_allclose(found, [[0.98, 0.1]])
-
-
 def awkward_problem(pole):
-    """Two runs, a gap, coloured noise and a saturated sensor, and a point to evaluate."""
-    y = np.minimum(white(90, seed=1), 0.5)
-    y[20:30] = np.nan
+    """Two runs, gaps, drift, echoes and a saturated sensor, and a point to evaluate."""
+    y = np.minimum(white(90, 2, seed=1), 0.5)
+    y[20:30], y[60, 1] = np.nan, np.nan
     data = data_of([white(50), white(40, seed=2)], [y[:50], y[50:]], top=0.5)
-    network = small_network(pole)
+    one = small_network(pole)
+    network = replace(
+        one, C=white(2, 2), D=white(2, 1), Vy=0.1 * white(2, 3), by=[0, 1], K=np.zeros((2, 2))
+    )
     unknowns = Unknowns(network, network)
     x = np.r_[unknowns.vector(network), white(4)]
     prior = (np.zeros(len(x)), np.full(len(x), 0.5))
-    return FreeRunError(data, unknowns, prior, np.array([[0.9, 0.5]]), 2, 0.99), x
+    ringing = lfilter([1], [1, -1, 0.5], white(500, 2) @ [[1, 0.5], [0, 2]], axis=0)
+    filters = likeliest_filters(data_of([ringing], [ringing]), ringing)
+    assert filters.shape[1] == 3
+    colour = Colour(np.array([[0.9, 0.5], [0.5, 2]]), filters)
+    return FreeRunError(data, unknowns, prior, colour, 2, 0.99), x
 
 
 def differences(function, x):

@@ -15,7 +15,7 @@ from drn.design.auto.data import Data
 
 NO_ECHOES = np.empty((0, 0, 0, 0))
 _MOST_LAGS = 4
-_FLOOR = 0.003  # this share of the errors' variance is taken as white
+_RIDGE = 0.003  # keeps the filters tame where two outputs have nearly the same errors
 
 
 def depths(data: Data, lags: int) -> Array:
@@ -32,7 +32,7 @@ def likeliest_filters(data: Data, errors: Array) -> Array:
     if len(windows) < 10 * windows.shape[1]:
         return NO_ECHOES
     covariance = windows.T @ windows / len(windows)
-    covariance += np.diag(_FLOOR * covariance.diagonal() + 1e-30)
+    covariance += np.diag(_RIDGE * covariance.diagonal() + 1e-30)
     # Row block j of the inverse Cholesky factor whitens a sample, given the j before it.
     root = np.linalg.cholesky(covariance)
     blocks = solve_triangular(root, np.eye(len(root)), lower=True).reshape(-1, p, _MOST_LAGS + 1, p)

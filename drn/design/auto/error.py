@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dgeev
 
 from drn.compiled import Array
 from drn.design.auto.data import Data
-from drn.design.auto.noise import Colour, Whitener, whiten
+from drn.design.auto.noise import Colour, Whitener, blank_memory, whiten
 from drn.design.auto.passes import FLOOR, Run, Samples, backward, forward
 from drn.networks.statespace_jacobian import Unknowns
 
@@ -151,7 +151,7 @@ class FreeRunError:
             self._check()
             here = slice(first, first + len(block))
             if memory is None:
-                memory = whitener.memory(block.shape[2])
+                memory = blank_memory(whitener, block.shape[2])
             block[excused[here]] = 0.0
             block[:, :, -1] = errors[here]
             whiten(whitener, block, first, memory)

@@ -1,8 +1,9 @@
 """Coloured noise: errors as white noise plus a disturbance d(k+1) = pole · d(k) + more white noise.
 
 A scalar Kalman filter turns such errors into independent ones of equal variance. Training on those
-keeps drift from being mistaken for dynamics. The filter steps over missing samples exactly. Its
-gains do not depend on the errors, so the same linear map applies to their derivatives.
+keeps drift from being mistaken for dynamics. The filter steps over missing samples exactly. A
+second one removes the `echoes` that it leaves. Their gains do not depend on the errors, so the same
+linear map applies to the derivatives.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,7 @@ WHITE = (0.0, 0.0)
 _POLES = 1 - np.array([0.5, 0.2, 0.07, 0.02, 5e-3, 1e-3, 1e-4])
 _RATIOS = (1e-3, 1e-2, 0.1, 1.0, 10.0, 1e3)
 _COLOURS = np.array([WHITE, *((pole, ratio) for pole in _POLES for ratio in _RATIOS)])
+_LEAST_WHITE = 0.005  # as a share of the errors' variance
 
 
 @kernel
@@ -37,7 +39,6 @@ class Colour(NamedTuple):
 
     drifts: Array  # a row for each output: the pole, and the ratio of the two variances
     filters: Array = echoes.NO_ECHOES  # for what the Kalman filters leave
-    trust: Array = np.empty(0)
 
 
 class Whitener(NamedTuple):
@@ -48,7 +49,6 @@ class Whitener(NamedTuple):
     weights: Array
     filters: Array
     depths: Array
-    trust: Array
 
     @classmethod
     def of(cls, data: Data, colour: Colour) -> "Whitener":
@@ -57,25 +57,27 @@ class Whitener(NamedTuple):
         _variances(known, data.firsts(), colour.drifts, variances)
         share, poles = known / (1 + variances), colour.drifts[:, 0].copy()
         depths = echoes.depths(data, len(colour.filters) - 2)
-        return cls(poles, variances * share, np.sqrt(share), colour.filters, depths, colour.trust)
+        return cls(poles, variances * share, np.sqrt(share), colour.filters, depths)
 
     def scaled(self, factors: Array) -> "Whitener":
         """With each output's result multiplied by a factor."""
         filters = self.filters * factors[:, None] / factors if len(self.filters) else self.filters
         return self._replace(weights=self.weights * factors, filters=filters)
 
-    def memory(self, columns: int) -> Array:
-        """What `whiten` knows at the start of a run."""
-        return np.zeros((1 + self.filters.shape[1], len(self.poles), columns))
+
+@shared
+def blank_memory(whitener: Whitener, columns: int) -> Array:
+    """What `whiten` knows at the start of a run."""
+    return np.zeros((1 + whitener.filters.shape[1], len(whitener.poles), columns))
 
 
 @kernel
 def whiten(whitener: Whitener, rows: Array, first: int, memory: Array) -> None:
     """Replace samples × outputs × columns, from sample `first` on, by weight · (row - d).
 
-    The disturbances d advance with them. A run starts with none.
+    Then remove the echoes. The `memory` holds the disturbances d and the last few samples.
     """
-    (poles, gains, weights, filters, depths, trust), d, past = whitener, memory[0], memory[1:]
+    (poles, gains, weights, filters, depths), d, past = whitener, memory[0], memory[1:]
     for t in range(rows.shape[0]):
         for o in range(rows.shape[1]):
             pole, gain, weight = poles[o], gains[first + t, o], weights[first + t, o]
@@ -85,17 +87,12 @@ def whiten(whitener: Whitener, rows: Array, first: int, memory: Array) -> None:
                 rows[t, o, c] = weight * surprise
         if len(filters):
             echoes.remove(filters, depths[first + t], first + t, rows[t], past)
-        if len(trust):
-            for o in range(rows.shape[1]):
-                for c in range(rows.shape[2]):
-                    rows[t, o, c] *= trust[first + t]
 
 
 @shared
 def _whitened(whitener: Whitener, errors: Array, first: int, stop: int) -> Array:
     rows, outputs = errors[first:stop].copy(), errors.shape[1]
-    memory = np.zeros((1 + whitener.filters.shape[1], outputs, 1))
-    whiten(whitener, rows.reshape(len(rows), outputs, 1), first, memory)
+    whiten(whitener, rows.reshape(len(rows), outputs, 1), first, blank_memory(whitener, 1))
     return rows
 
 
@@ -114,11 +111,11 @@ def squares(whitener: Whitener, errors: Array, runs: Array) -> Array:
 @shared
 def slopes(whitener: Whitener, errors: Array, first: int, stop: int, levels: Array) -> Array:
     """The derivative of half of a run's Σ `squares` / levels by each of its errors."""
-    poles, gains, weights, filters, depths, trust = whitener
+    poles, gains, weights, filters, depths = whitener
     rows = _whitened(whitener, errors, first, stop)
     for t in range(len(rows)):
         for o in range(len(levels)):
-            rows[t, o] *= (trust[first + t] if len(trust) else 1.0) / levels[o]
+            rows[t, o] /= levels[o]
     if len(filters):
         echoes.remove_transposed(filters, depths[first:stop], rows)
     for o in range(rows.shape[1]):
@@ -144,7 +141,14 @@ def _likeliest_drifts(data: Data, errors: Array) -> Array:
 
 
 def likeliest_colour(data: Data, errors: Array) -> Colour:
-    """The drifts, and then the echoes in what they leave. Missing errors have to be zero."""
+    """The drifts, and then the echoes in what they leave. Missing errors have to be zero.
+
+    A little white noise is added first. Very smooth errors would else be whitened so hard that the
+    slow part of the misfit, which is most of a free run's error, no longer counts.
+    """
+    known = np.isfinite(data.y)
+    spread = np.sqrt(_LEAST_WHITE * (errors**2).sum(axis=0) / np.maximum(known.sum(axis=0), 1))
+    errors = errors + spread * known * np.random.default_rng(errors.shape).normal(size=errors.shape)
     drifts, rest = _likeliest_drifts(data, errors), np.zeros(errors.shape)
     whitener = Whitener.of(data, Colour(drifts))
     for run in data.runs:

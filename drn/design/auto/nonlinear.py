@@ -7,7 +7,7 @@ import numpy as np
 
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Place, Recipe
-from drn.design.auto.scores import EXACT
+from drn.design.auto.scores import EXACT, doubt
 
 _ROUNDS = 6
 _FIRST_SHARE = 0.35  # of the work, for the first round; the others share the rest equally
@@ -15,7 +15,7 @@ _STINT = 24  # iterations that a candidate needs to show its worth
 
 # Newcomers cycle through these. The lengths share no factor, so all combinations come up.
 _HIDDEN = (4, 8, 6, 8)
-_DECAYS = (1.0, 0.2, 5.0)
+_DECAYS = (1.0, 0.2, 5.0)  # times `_caution`
 _PLACES = (Place.ALL, Place.LOOP, Place.STATE, Place.ALL, Place.INPUT, Place.STATE, Place.OUTPUT)
 _PLACES_INTEGRATING = (Place.LOOP, Place.ALL, Place.LOOP, Place.INPUT, Place.LOOP, *_PLACES[-2:])
 
@@ -33,7 +33,7 @@ def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
         prices = np.cumsum([_STINT * race.cost(entry.recipe) for entry in going])
         field = going[: max(int(np.searchsorted(prices, share / 2)), 1)]
         room = share - 1.5 * _STINT * sum(race.cost(entry.recipe) for entry in field)
-        offers = [offer for entry in ranked[:2] for offer in _variations(entry)]
+        offers = [offer for entry in ranked[:2] for offer in _variations(entry, linear)]
         offers += islice(fresh, 4 if number else 32)
         # Even without room one joins, unless it is too late for it and others are still going.
         overdraft = 3 * share if number < _ROUNDS - 2 or not field else room
@@ -77,24 +77,42 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
     orders, errors = states / np.sqrt(race.data.y.shape[1]), np.array([e.error for e in parents])
     odds = (orders + 0.2) / (1 + (orders / 4) ** 3) / (errors + 0.1) ** 2
     odds[0] = odds.max()
-    turns = np.full(len(parents), 0.5)
+    turns, delays = np.full(len(parents), 0.5), _shortest_delays(race, linear)
     for i in count():
         chosen = int(np.argmax(odds / turns))
         turns[chosen] += 1
         base = parents[chosen].recipe
         recipe = base._replace(
+            delays=delays,
             hidden=_HIDDEN[i % len(_HIDDEN)],
-            decay=_DECAYS[i % len(_DECAYS)],
+            decay=_caution(race) * _DECAYS[i % len(_DECAYS)],
             place=places[i % len(places)] if base.order else Place.ALL,
-            coloured=bool(rng.random() < (0.7 if base.coloured or base.integrators else 0.25)),
+            coloured=bool(rng.random() < (0.7 if base.coloured or base.integrators else 0.5)),
         )
         yield recipe, parents[chosen]
 
 
-def _variations(entry: Entry) -> list[Offer]:
+def _caution(race: Race) -> float:
+    """How much stronger priors are on a short record, which leaves more of a network open."""
+    return float(np.clip(round(10_000 / len(race.data.y)), 1, 10))
+
+
+def _shortest_delays(race: Race, linear: Entry) -> tuple[int, ...]:
+    """The shortest dead times of the linear candidates that match the best within luck.
+
+    A linear model often takes a dead time for a lag that it lacks. A network can add such a lag,
+    but can never undo a dead time.
+    """
+    most = linear.merit * (1 + doubt(linear.errors))
+    recipes = [linear.recipe, *(entry.recipe for entry in race.entries if entry.merit <= most)]
+    return min((r.delays for r in recipes if r.integrators == linear.recipe.integrators), key=sum)
+
+
+def _variations(entry: Entry, linear: Entry) -> list[Offer]:
     """Recipes that can carry on from the entry's trained networks."""
     recipe = entry.recipe
     changed = [
+        recipe._replace(delays=linear.recipe.delays),
         recipe._replace(hidden=recipe.hidden + 4),
         recipe._replace(order=recipe.order + 1, hidden=recipe.hidden + 2),
         recipe._replace(hidden=recipe.hidden + 2, place=Place.ALL),

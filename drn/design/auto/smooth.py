@@ -14,7 +14,7 @@ from drn.compiled import Array
 from drn.design.auto.arx import balanced, truncated
 from drn.design.auto.data import Data
 from drn.design.auto.error import pole_limit
-from drn.design.auto.noise import Colour, Whitener, likeliest_colour, whiten
+from drn.design.auto.noise import Colour, Whitener, blank_memory, likeliest_colour, whiten
 from drn.networks.statespace import StateSpace
 
 _MEMORIES = 10  # how many are tried
@@ -115,7 +115,7 @@ def smooth_model(data: Data, order: int) -> StateSpace:
         for _ in range(_PASSES):
             rows, whitener = np.column_stack([x, np.nan_to_num(y)]), Whitener.of(alone, colour)
             for run in data.runs:
-                whiten(whitener, rows[run, None], run.start, whitener.memory(rows.shape[1]))
+                whiten(whitener, rows[run, None], run.start, blank_memory(whitener, rows.shape[1]))
             fit = _likeliest(prior, rows.T @ rows, max(known.sum(), 1))
             prior, errors = fit.prior, np.nan_to_num(x @ fit.weights - y)
             colour = likeliest_colour(alone, errors[:, None])
