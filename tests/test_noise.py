@@ -37,8 +37,9 @@ def test_whitening_with_gaps_is_the_inverse_cholesky_factor():
     assert not rows[~known].any()
 
 
-def test_the_colour_of_drift_is_found():
-    errors = white(5000) + lfilter([0.3], [1, -0.98], white(5000, seed=1))
+@pytest.mark.parametrize("samples", [5000, 12_000])
+def test_the_colour_of_drift_is_found(samples):
+    errors = white(samples) + lfilter([0.3], [1, -0.98], white(samples, seed=1))
     found = likeliest_colour(data_of([errors], [errors]), errors[:, None])
     np.testing.assert_allclose(found.drifts, [[0.98, 0.1]])
     assert not len(found.filters)

@@ -132,7 +132,7 @@ def _likeliest_drifts(data: Data, errors: Array) -> Array:
     runs = data.bounds().clip(max=rows.stop)
     for y, error in zip(data.y[rows].T, errors[rows].T, strict=True):
         copies = [np.repeat(each[:, None], len(_COLOURS), axis=1) for each in (y, error)]
-        whitener = Whitener.of(data._replace(y=copies[0]), Colour(_COLOURS))
+        whitener = Whitener.of(data._replace(u=data.u[rows], y=copies[0]), Colour(_COLOURS))
         known = np.isfinite(y)
         sums = squares(whitener, copies[1], runs) + 1e-30
         cost = known.sum() * np.log(sums) - 2 * np.log(whitener.weights[known]).sum(axis=0)
