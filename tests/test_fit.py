@@ -102,9 +102,10 @@ def test_awkward_plants(plant, tolerance):
     assert error_on_new_input(model, plant, skip=100) < tolerance
 
 
-def test_an_integrator_starts_by_default_where_its_record_did():
+@pytest.mark.parametrize("seed", [1, 2, 6, 8])
+def test_an_integrator_starts_by_default_where_its_record_did(seed):
     u = steps(600)
-    y = noisy(0.1 * np.cumsum(u + 0.3 + np.random.default_rng(1).normal(0, 0.3, 600)))
+    y = noisy(0.1 * np.cumsum(u + 0.3 + np.random.default_rng(seed).normal(0, 0.3, 600)))
     first = drn.fit(u, y, method="linear", effort=0.3).simulate(u)[0, 0]
     assert first == pytest.approx(y[0], abs=4 * NOISE)
 

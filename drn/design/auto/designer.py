@@ -8,7 +8,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import dead_times
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
-from drn.design.auto.fold import Fold
+from drn.design.auto.fold import Fold, started
 from drn.design.auto.linear import enter_smooth, search_linear
 from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.probe import Probe
@@ -143,7 +143,10 @@ def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -
         more = entry.stop / 4 if len(race.folds) > 1 else entry.age / 2
         iterations = min(iterations, 2 + more)
     final.train(max(int(iterations), 2), race.workers.check)
-    return final.result()[0] if final.checkpoints else network
+    network = final.result()[0] if final.checkpoints else network
+    if recipe.integrators:  # a trained start also makes up for the drift later in the record
+        return started(network, data.late(recipe.delays), entry.error)
+    return network
 
 
 def _candidate(entry: Entry, team: list[Entry], linear: list[Entry]) -> Candidate:

@@ -9,10 +9,10 @@ from drn.design.auto.arx import arx, balanced, longest_lag, truncated
 from drn.design.auto.data import Data, held_out
 from drn.design.auto.error import pole_limit
 from drn.design.auto.recipe import Recipe, with_integrators
-from drn.design.auto.scores import mean_square
+from drn.design.auto.scores import EXACT, mean_square
 from drn.design.auto.smooth import smooth_model
 from drn.networks.statespace import Packed, StateSpace
-from drn.networks.statespace_start import improved_start, unsaturated
+from drn.networks.statespace_start import improved_start, likeliest_start, unsaturated
 
 _WINDOW = 20  # measured samples that set the state before a held-out stretch
 
@@ -84,6 +84,15 @@ def _as_used(
     u, y = data.u[rows], unsaturated(data.y[rows][:lead], data.limits)
     start, _ = improved_start(network, u[:lead], y, noise, states[rows.start])
     return np.clip(network.run(u, start)[0], *data.limits)
+
+
+def started(network: StateSpace, data: Data, noise: float) -> StateSpace:
+    """The network with the default start that the first run's first measured outputs suggest."""
+    first, rows = data.runs[0].start, np.flatnonzero(np.isfinite(data.y[data.runs[0]]).any(axis=1))
+    window = slice(first, first + rows[:_WINDOW].max(initial=-1) + 1)
+    levels = np.full(network.outputs, noise + EXACT)
+    y = unsaturated(data.y[window], data.limits)
+    return replace(network, x0=likeliest_start(network, data.u[window], y, levels))
 
 
 def _mean(y: Array) -> Array:
