@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from drn.design.auto.echoes import likeliest_filters
 from drn.design.auto.error import FreeRunError
 from drn.design.auto.fold import Fold
 from drn.design.auto.noise import Colour
+from drn.design.auto.nonlinear import _shortest_delays
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
@@ -192,3 +194,11 @@ def test_members_combine_as_scipys_trimmed_mean(count):
 def test_one_member_that_goes_astray_does_no_harm(count):
     outputs = [np.full((2, 1), 1e6), *[np.ones((2, 1))] * (count - 1)]
     assert np.all(combine(outputs, trim([StateSpace.of(1, 1, 1, 2)] * count)) == 1)
+
+
+@pytest.mark.parametrize(("pole", "expected"), [(0.0, (6,)), (0.98, (2,))])
+def test_networks_take_a_shorter_dead_time_only_if_luck_explains_its_loss(pole, expected):
+    errors = lfilter([1], [1, -pole], white(1000, 1), axis=0)
+    merits = {6: 1.0, 2: 1.2, 0: 2.0}
+    entries = [Entry(Recipe(2, (d,)), d, errors=errors, merit=m) for d, m in merits.items()]
+    assert _shortest_delays(SimpleNamespace(entries=entries), entries[0]) == expected
