@@ -99,8 +99,9 @@ class FreeRunError:
         if not np.isfinite(f):
             return f, g, matrix
         n, weights = (len(x) - count) // len(self._runs), slice(0, count)
+        whitener = self._data.whitener.scaled(1 / np.sqrt(self.run.levels))
         for i, run in enumerate(self._runs):
-            sums = self._products(run)
+            sums = self._products(run, whitener)
             start = slice(count + i * n, count + i * n + n)
             parts = [(weights, weights), (start, slice(count, count + n))]
             for rows, own_rows in parts:
@@ -142,10 +143,9 @@ class FreeRunError:
                 walls.append((self._stiffness * (abs(pole) - self._limit), slope))
         return walls
 
-    def _products(self, run: slice) -> Array:
-        """[J e]'[J e] over one run, block by block, each output divided by its noise level."""
-        network, signals, errors, excused, levels = self.run
-        whitener = self._data.whitener.scaled(1 / np.sqrt(levels))
+    def _products(self, run: slice, whitener: Whitener) -> Array:
+        """[J e]'[J e] over one run, whitened block by block."""
+        network, signals, errors, excused, _ = self.run
         first, sums, memory = run.start, 0.0, None
         for block in self._unknowns.jacobian(network, signals[run.start : run.stop + 1]):
             self._check()

@@ -56,7 +56,8 @@ class Whitener(NamedTuple):
         known, variances = np.isfinite(data.y), np.empty(data.y.shape)
         _variances(known, data.firsts(), colour.drifts, variances)
         share, poles = known / (1 + variances), colour.drifts[:, 0].copy()
-        depths = echoes.depths(data, len(colour.filters) - 2)
+        lags = len(colour.filters) - 2
+        depths = echoes.depths(data, lags) if len(colour.filters) else np.empty(0, int)
         return cls(poles, variances * share, np.sqrt(share), colour.filters, depths)
 
     def scaled(self, factors: Array) -> "Whitener":
