@@ -17,9 +17,9 @@ from drn.design.auto.nonlinear import _shortest_delays
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
-from drn.design.auto.scores import independent_samples, score
+from drn.design.auto.scores import clearly_better, independent_samples, score
 from drn.design.auto.smooth import smooth_model
-from drn.design.auto.team import paired, pick_team, trim
+from drn.design.auto.team import pick_team, trim, with_smooth
 from drn.model import combine
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
@@ -100,7 +100,15 @@ def test_a_smooth_model_finds_the_responses_despite_drift_gaps_and_unknown_start
     model = smooth_model(data_of([u[100:500], u[600:]], [y[100:500], y[600:]]), 8)
     for channel in np.eye(3):
         pulse = np.outer(np.arange(60) == 0, channel)
-        np.testing.assert_allclose(model.simulate(pulse)[:, 0] - model.by, plant(pulse), atol=0.006)
+        np.testing.assert_allclose(model.simulate(pulse)[:, 0], plant(pulse), atol=0.006)
+
+
+def test_a_smooth_model_follows_a_resonance_that_a_disturbance_also_rings():
+    u, ringing = white(1000), [1, -1.8, 0.95]
+    y = lfilter([0, 0.1], ringing, u + 0.3 * white(1000, seed=1))
+    model, pulse = smooth_model(data_of([u], [y]), 6), 1.0 * (np.arange(150) == 0)
+    expected = lfilter([0, 0.1], ringing, pulse)
+    np.testing.assert_allclose(model.simulate(pulse[:, None])[:, 0], expected, atol=0.02)
 
 
 def entry_with(errors, hidden=0):
@@ -117,11 +125,26 @@ def test_a_team_takes_in_worse_networks_only_if_they_err_differently():
     assert pick_team([alike, leader], probe) == [leader]
 
 
-@pytest.mark.parametrize(("pole", "worse", "joins"), [(0, 1.1, 0), (0.98, 1.1, 1), (0.98, 3, 0)])
-def test_a_slightly_worse_smooth_model_joins_only_where_errors_drift(pole, worse, joins):
+@pytest.mark.parametrize(
+    ("pole", "worse", "wins"), [(0, 0.9, True), (0, 1.1, False), (0.98, 1.1, True), (0.98, 3, False)]
+)
+def test_a_slightly_worse_smooth_model_wins_only_where_errors_drift(pole, worse, wins):
     errors = lfilter([1], [1, -pole], white(2000))
     leader, smooth = entry_with(errors), entry_with(worse * errors)
-    assert paired([leader], smooth) == [leader] + [smooth] * joins
+    assert with_smooth([leader], smooth) == [smooth if wins else leader]
+
+
+def test_a_smooth_model_pairs_with_a_leader_that_errs_differently():
+    leader, smooth = entry_with(white(2000)), entry_with(white(2000, seed=1))
+    assert with_smooth([leader], smooth) == [leader, smooth]
+
+
+@pytest.mark.parametrize(
+    ("pole", "ratio", "wins"), [(0, 0.9, True), (0.98, 0.9, False), (0.98, 0.7, True)]
+)
+def test_a_challenger_needs_a_wider_margin_where_errors_drift(pole, ratio, wins):
+    errors = lfilter([1], [1, -pole], white(2000))[:, None]
+    assert clearly_better(ratio * errors, errors) == wins
 
 
 def test_growing_and_standardising_leave_the_outputs_alone():

@@ -17,18 +17,27 @@ _WINDOW = 4  # consecutive lags of an input that have to explain its effect
 _MOST_ROWS = 6000
 
 
-def _past_outputs(data: Data, lags: int, output: int) -> tuple[Array, Array]:
-    """The samples at which one output can be regressed, and all outputs at lags 1 to `lags`."""
+def regressed_rows(data: Data, lags: int, output: int) -> Array:
+    """The samples at which one output can be regressed on so many samples before it."""
     known, index = np.isfinite(data.y), np.arange(len(data.y))
     rows = np.flatnonzero(known[:, output] & (index - lags >= data.firsts()))
     gaps = np.concatenate([[0], np.cumsum(~known.all(axis=1))])
     complete = rows[gaps[rows] == gaps[rows - lags]]
     rows = complete if 3 * len(complete) > len(rows) else rows
-    rows = rows[:: (len(rows) // _MOST_ROWS) | 1]
-    latest = np.maximum.accumulate(np.where(known, index[:, None], 0))
-    held = np.nan_to_num(np.take_along_axis(data.y, latest, axis=0))
-    past = held[rows[:, None] - np.arange(1, lags + 1)]
-    return rows, past.reshape(len(rows), lags * known.shape[1])
+    return rows[:: (len(rows) // _MOST_ROWS) | 1]
+
+
+def held(data: Data) -> Array:
+    """The outputs, with the last measured value for each missing one."""
+    index = np.where(np.isfinite(data.y), np.arange(len(data.y))[:, None], 0)
+    return np.nan_to_num(np.take_along_axis(data.y, np.maximum.accumulate(index), axis=0))
+
+
+def _past_outputs(data: Data, lags: int, output: int) -> tuple[Array, Array]:
+    """The `regressed_rows`, and all outputs at lags 1 to `lags`."""
+    rows = regressed_rows(data, lags, output)
+    past = held(data)[rows[:, None] - np.arange(1, lags + 1)]
+    return rows, past.reshape(len(rows), lags * data.y.shape[1])
 
 
 def _past_inputs(data: Data, rows: Array, lags: Array) -> Array:
@@ -109,10 +118,13 @@ def arx(data: Data, lags: int) -> StateSpace:
     b = b.reshape(lags + 1, m, p).transpose(0, 2, 1).reshape((lags + 1) * p, m)
     A = np.eye(lags * p, k=p)
     A[:, :p] = a
-    A /= max(radius(A) / (1 - 2 / max(data.longest, 4)), 1.0)
-    return StateSpace.of(
-        lags * p, m, p, 0, A=A, B=b[p:] + a @ b[:p], C=np.eye(p, lags * p), D=b[:p]
-    )
+    B, C = b[p:] + a @ b[:p], np.eye(p, lags * p)
+    return StateSpace.of(lags * p, m, p, 0, A=stable(A, data), B=B, C=C, D=b[:p])
+
+
+def stable(A: Array, data: Data) -> Array:
+    """A, shrunk if need be so that no mode outlasts half a run."""
+    return A / max(radius(A) / (1 - 2 / max(data.longest, 4)), 1.0)
 
 
 def radius(A: Array) -> float:

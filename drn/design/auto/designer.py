@@ -16,7 +16,7 @@ from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import EXACT, clearly_better, evidence, score
 from drn.design.auto.smooth import smooth_model
-from drn.design.auto.team import members, paired, pick_team, team_errors
+from drn.design.auto.team import members, pick_team, team_errors, with_smooth
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
@@ -80,7 +80,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     peers = [entry for entry in race.entries if entry.recipe.integrators == best.recipe.integrators]
     linear = pick_team(peers, probe)
     if data is everything and (smooth := enter_smooth(race, linear[0], 0.1 * work)):
-        linear = paired(linear, smooth)
+        linear = with_smooth(linear, smooth)
         peers.append(smooth)
     team = linear
 

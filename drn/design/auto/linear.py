@@ -5,7 +5,6 @@ from operator import attrgetter
 import numpy as np
 
 from drn.design.auto.arx import longest_lag
-from drn.design.auto.data import BLOCKS
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import EXACT, mean_square
@@ -73,12 +72,11 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
 def enter_smooth(race: Race, rival: Entry, work: float) -> Entry | None:
     """A smooth model with its rival's dead times, unless it stands no chance or is too dear."""
     like = rival.recipe
-    slow = like.integrators or race.dominant_memory() > 1 / BLOCKS
     dear = len(race.folds) * smooth_cost(race.data) > work
-    if slow or dear or not like.order or rival.error <= 10 * EXACT:
+    if like.integrators or dear or not like.order or rival.error <= 10 * EXACT:
         return None
     order = min(2 * (len(like.delays) + race.data.y.shape[1] + 1), 16)
-    entry = race.enter(Recipe(order, like.delays, coloured=True, smooth=True))
+    entry = race.enter(Recipe(order, like.delays, smooth=True))
     race.train([entry], work, 3)
     return entry if entry.error < np.inf else None
 

@@ -38,7 +38,7 @@ class Recipe(NamedTuple):
     hidden: int = 0
     place: Place = Place.ALL
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
-    smooth: bool = False  # a `smooth_model`, of which only the start states train
+    smooth: bool = False  # a `smooth_model`, of which only the offsets and start states train
 
     def __str__(self) -> str:
         parts = [f"order {self.order}"]
@@ -147,7 +147,7 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
     """
     n, m, p, q = network.states, network.inputs, network.outputs, network.hidden
     if recipe.smooth:
-        return StateSpace.of(n, m, p, q)
+        return StateSpace.of(n, m, p, q, by=np.ones(p))
     x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0), np.ones(q)
     y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
     links: dict[str, tuple] = {

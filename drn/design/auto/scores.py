@@ -43,14 +43,14 @@ def drifts(errors: Array) -> bool:
 def clearly_better(challenger: Array, holder: Array) -> bool:
     """Whether held-out errors are lower by a margin and a standard error, or else by a quarter.
 
-    The margin is 1%, or what the luckiest of many tries gains on so few errors. The standard error
-    comes from long stretches, since neighbouring errors are not independent.
+    The margin is 1%, or what the luckiest of many tries gains on so few independent errors. The
+    standard error comes from long stretches, since neighbouring errors are alike.
     """
     ratio = score(challenger) / max(score(holder), EXACT)
     parts = np.array_split(np.arange(len(holder)), min(BLOCKS, len(holder)))
     gains = np.array([score(holder[part]) - score(challenger[part]) for part in parts])
     significant = gains.mean() > gains.std() / np.sqrt(max(len(gains) - 1, 1))
-    margin = max(0.01, 10 / np.isfinite(holder).sum())
+    margin = max(0.01, 10 / independent_samples(holder))
     return score(holder) > EXACT and bool(ratio < 0.75 or (ratio < 1 - margin and significant))
 
 

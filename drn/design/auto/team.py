@@ -56,13 +56,14 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
     return team if drifting else [leader]
 
 
-def paired(team: list[Entry], smooth: Entry) -> list[Entry]:
-    """The team's leader with a smooth model, if they gain on the team, or else the team.
+def with_smooth(team: list[Entry], smooth: Entry) -> list[Entry]:
+    """The smooth model, the team, or the former with the latter's leader.
 
-    The leader's error is that of the luckiest of many, so the two count alike even if it is lower.
+    The team's error is that of the luckiest of many, so it has to win by more than luck.
     """
-    pair = [team[0], smooth]
-    return pair if _gains(team_errors(pair), team_errors(team)) else team
+    luck = 2 * doubt(smooth.errors)
+    choices = [([smooth], 1.0), ([team[0], smooth], 1 + luck / 2), (team, 1 + luck)]
+    return min(choices, key=lambda choice: choice[1] * score(team_errors(choice[0])))[0]
 
 
 def _gains(mix: Array, errors: Array) -> bool:
