@@ -80,7 +80,7 @@ def test_the_pull_is_the_gradient_and_changes_by_the_gauss_newton_matrix(pole):
 def test_each_input_gets_its_dead_time():
     u = white(1500, 3)
     y = lfilter([0] * 17 + [1], [1, -0.8], u[:, 0]) + lfilter([0] * 60 + [1], [1, -0.5], u[:, 2])
-    assert dead_times(data_of([u], [y + 0.05 * white(1500, seed=1)])) == (17, 0, 60)
+    assert dead_times(data_of([u], [y + 0.05 * white(1500, seed=1)])) == (17, None, 60)
 
 
 def test_the_linear_start_has_the_poles_of_the_plant():

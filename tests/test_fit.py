@@ -134,6 +134,15 @@ def test_an_unrelated_input_does_not_beat_the_mean():
     assert validation.rmse[0] > 0.98 * validation.mean_rmse[0]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_slow_plant_keeps_its_dynamics_although_drift_blurs_the_held_out_error(seed):
+    u = np.repeat(np.random.default_rng(seed).uniform(-1, 1, 10), 40)
+    drift = lfilter([0.02], [1, -0.99], np.random.default_rng(seed + 9).normal(size=400))
+    model = drn.fit(u, lag(u, 0.97) + drift, method="linear", effort=0.05)
+    response = model.simulate(np.ones(100)) - model.simulate(np.zeros(100))
+    assert response[2, 0] < 0.3 < 0.6 < response[-1, 0]
+
+
 def test_missing_outputs_are_left_out():
     u = steps(800)
     y = np.where(np.arange(800) % 4 == 0, noisy(lag(u)), np.nan)

@@ -50,13 +50,14 @@ def _ridged(gram: Array, extra: float = 0.0) -> Array:
     return gram + (extra + 1e-11 * (np.abs(gram).max(initial=0) + 1)) * np.eye(size)
 
 
-def dead_times(data: Data) -> tuple[int, ...]:
-    """For each input, the first lag at which it helps to predict an output; 0 if it never does."""
+def dead_times(data: Data) -> tuple[int | None, ...]:
+    """For each input, the first lag at which it helps to predict an output, if it ever does."""
     (samples, m), p = data.u.shape, data.y.shape[1]
     longest = min(LONGEST_DELAY, data.longest // 3)
     lags = int(np.clip(samples // (20 * p), 1, max(12 // p, 2)))
     pasts = [_past_outputs(data, lags, output) for output in range(p)]
-    peaks, onsets = [0] * m, [0] * m
+    peaks = [0] * m
+    onsets: list[int | None] = [None] * m
     for j in [*range(m)] * (2 if 1 < m * p <= 30 else 1):  # again, once the others are placed
         grams = []
         for output, (rows, past) in enumerate(pasts):
@@ -70,11 +71,11 @@ def dead_times(data: Data) -> tuple[int, ...]:
             gram = own.T @ own - cross.T @ np.linalg.solve(_ridged(others.T @ others), cross)
             if len(rows) > others.shape[1] + 4 * _WINDOW:
                 grams.append((_ridged(gram), len(rows) - others.shape[1]))
-        peaks[j], onsets[j] = _onset(grams, longest) if grams else (0, 0)
+        peaks[j], onsets[j] = _onset(grams, longest) if grams else (0, None)
     return tuple(onsets)
 
 
-def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int]:
+def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int | None]:
     """Where the most telling window of lags starts, and the first lag that is needed beside it."""
 
     def evidence(lags: Array) -> Array:
@@ -89,7 +90,7 @@ def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int]:
 
     gains = evidence(np.arange(longest + 1)[:, None] + np.arange(_WINDOW))
     if gains.max() < 25 + 1.5 * _WINDOW * len(grams):  # what chance alone can reach
-        return 0, 0
+        return 0, None
     peak = int(np.argmax(gains >= 0.95 * gains.max()))  # a periodic input has several
     end, price = peak + _WINDOW, 3 + 2 * len(grams)
     firsts = range(max(peak - 30, 0), end)

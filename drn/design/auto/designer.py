@@ -59,7 +59,8 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     data = excerpt(everything, max(work / 2000 / _cost_per_sample(typical, p), 3000))
 
     # 2. Estimate dead times, and set the held-out folds aside.
-    onsets = dead_times(data)
+    effects = dead_times(data)
+    onsets = tuple(onset or 0 for onset in effects)
     block = blocks(data, max(onsets))
     short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost_on(data) < work
     numbers = range(FOLDS) if short and not brief.one_fold else [FOLDS - 1]
@@ -101,9 +102,10 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     mean = np.concatenate([fold.mean_errors() for fold in folds])
     holding = np.concatenate([fold.holding_errors() for fold in folds])
     blind = min(mean, holding, key=score)
-    if evidence(team_errors(linear), blind) <= 10:
+    luck = 10 if set(effects) == {None} else 0  # regression has ruled chance out otherwise
+    if evidence(team_errors(linear), blind) <= luck:
         linear = race.entries[:1]  # the static one
-    if evidence(team_errors(team), blind) <= 20:  # more tries, so more luck
+    if evidence(team_errors(team), blind) <= 2 * luck:  # more tries, so more luck
         team = linear
 
     # 6. The winners go on to learn from the held-out samples too.
