@@ -20,6 +20,7 @@ from drn.design.auto.recipe import Recipe, deepened, standardised, widened
 from drn.design.auto.scores import clearly_better, independent_samples, score
 from drn.design.auto.smooth import smooth_model
 from drn.design.auto.team import pick_team, trim, with_smooth
+from drn.design.auto.trial import Trial
 from drn.model import combine
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
@@ -126,7 +127,8 @@ def test_a_team_takes_in_worse_networks_only_if_they_err_differently():
 
 
 @pytest.mark.parametrize(
-    ("pole", "worse", "wins"), [(0, 0.9, True), (0, 1.1, False), (0.98, 1.1, True), (0.98, 3, False)]
+    ("pole", "worse", "wins"),
+    [(0, 0.9, True), (0, 1.1, False), (0.98, 1.1, True), (0.98, 3, False)],
 )
 def test_a_slightly_worse_smooth_model_wins_only_where_errors_drift(pole, worse, wins):
     errors = lfilter([1], [1, -pole], white(2000))
@@ -154,6 +156,18 @@ def test_growing_and_standardising_leave_the_outputs_alone():
     np.testing.assert_allclose(turned.simulate(u, starts[0]), network.simulate(u), atol=1e-9)
     states = turned.trajectory(u, starts[0])
     np.testing.assert_allclose(np.cov(states.T, bias=True), np.eye(3), atol=1e-9)
+
+
+def test_gentle_units_learn_a_curve_under_a_prior_that_makes_others_fade():
+    u = white(300, 1)
+    data, errors = data_of([u], [np.abs(u)]), []
+    for gentle in (False, True):
+        recipe = Recipe(0, (0,), hidden=8, decay=60.0, gentle=gentle)
+        start = widened(StateSpace.of(0, 1, 1, 0), recipe, np.random.default_rng(0))
+        trial = Trial(recipe, start, None, data, Probe(u))
+        trial.train(60, lambda: None)
+        errors.append(np.std(trial.result()[0].simulate(u) - data.y) / np.std(data.y))
+    assert errors[1] < 0.5 < 0.9 < errors[0]
 
 
 def test_folds_share_out_the_samples_and_hide_their_own():

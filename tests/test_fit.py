@@ -122,7 +122,7 @@ def ball_under_feedback(seed, samples=700):
     return u, noisy(y[:-1, None], seed)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, 2, 14, 17])  # the last two lead a smooth model astray
 def test_a_model_of_a_loop_beats_the_mean_over_its_whole_record(seed):
     u, y = ball_under_feedback(seed)
     model = drn.fit(u, y, method="linear", effort=0.5)

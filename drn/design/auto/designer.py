@@ -80,7 +80,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     best = search_linear(race, onsets, 0.2 * work)
     peers = [entry for entry in race.entries if entry.recipe.integrators == best.recipe.integrators]
     linear = pick_team(peers, probe)
-    if data is everything and (smooth := enter_smooth(race, linear[0], 0.1 * work)):
+    if smooth := enter_smooth(race, linear[0], everything, 0.1 * work):
         linear = with_smooth(linear, smooth)
         peers.append(smooth)
     team = linear
@@ -133,11 +133,11 @@ def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -
     recipe, (network, starts) = entry.recipe, entry.trials[fold].result(entry.stop)
     affordable = work / 40 / _cost_per_sample(recipe, network.outputs)
     data = race.data
-    if affordable > 1.5 * len(data.y) and data is not everything:
-        data = excerpt(everything, min(affordable, _MOST_SAMPLES))
-    known = starts if data is race.data else None
     if recipe.smooth:
-        network, known = smooth_model(data.late(recipe.delays), recipe.order), None
+        data, network = everything, smooth_model(everything.late(recipe.delays), recipe.order)
+    elif affordable > 1.5 * len(data.y) and data is not everything:
+        data = excerpt(everything, min(affordable, _MOST_SAMPLES))
+    known = starts if data is race.data and not recipe.smooth else None
     final = Trial(recipe, network, known, data, race.probe)
     iterations = work / recipe.cost_on(data)
     if recipe.hidden and entry.done and data is race.data:

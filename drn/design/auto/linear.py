@@ -5,6 +5,7 @@ from operator import attrgetter
 import numpy as np
 
 from drn.design.auto.arx import longest_lag
+from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import EXACT, mean_square
@@ -12,6 +13,7 @@ from drn.design.auto.smooth import smooth_cost
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
+_SMOOTH_SAMPLES = 9600  # beyond about so many, trained models learn from more of the log
 _merit = attrgetter("merit")
 
 
@@ -69,16 +71,19 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
 
 
-def enter_smooth(race: Race, rival: Entry, work: float) -> Entry | None:
+def enter_smooth(race: Race, rival: Entry, everything: Data, work: float) -> Entry | None:
     """A smooth model with its rival's dead times, unless it stands no chance or is too dear."""
     like = rival.recipe
-    dear = len(race.folds) * smooth_cost(race.data) > work
-    if like.integrators or dear or not like.order or rival.error <= 10 * EXACT:
+    slow = like.integrators or race.dominant_memory() > 1 / BLOCKS
+    if slow or not like.order or rival.error <= 10 * EXACT:
+        return None
+    cost = max(len(race.folds) * smooth_cost(race.data), smooth_cost(everything))
+    if cost > work or excerpt(everything, _SMOOTH_SAMPLES) is not everything:
         return None
     order = min(2 * (len(like.delays) + race.data.y.shape[1] + 1), 16)
     entry = race.enter(Recipe(order, like.delays, smooth=True))
     race.train([entry], work, 3)
-    return entry if entry.error < np.inf else None
+    return entry if entry.straying < 1 else None  # under feedback it may be an integrator astray
 
 
 def _wandering(race: Race) -> tuple[int, ...]:

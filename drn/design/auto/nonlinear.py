@@ -16,6 +16,7 @@ _STINT = 24  # iterations that a candidate needs to show its worth
 # Newcomers cycle through these. The lengths share no factor, so all combinations come up.
 _HIDDEN = (4, 8, 6, 8)
 _DECAYS = (1.0, 0.2, 5.0)  # times `_caution`
+_GENTLE = (True, False, True, False, True)
 _PLACES = (Place.ALL, Place.LOOP, Place.STATE, Place.ALL, Place.INPUT, Place.STATE, Place.OUTPUT)
 _PLACES_INTEGRATING = (Place.LOOP, Place.ALL, Place.LOOP, Place.INPUT, Place.LOOP, *_PLACES[-2:])
 
@@ -86,6 +87,7 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
             delays=delays,
             hidden=_HIDDEN[i % len(_HIDDEN)],
             decay=_caution(race) * _DECAYS[i % len(_DECAYS)],
+            gentle=_GENTLE[i % len(_GENTLE)],
             place=places[i % len(places)] if base.order else Place.ALL,
             coloured=bool(rng.random() < (0.7 if base.coloured or base.integrators else 0.5)),
         )

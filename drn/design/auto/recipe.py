@@ -38,13 +38,14 @@ class Recipe(NamedTuple):
     hidden: int = 0
     place: Place = Place.ALL
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
+    gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
     smooth: bool = False  # a `smooth_model`, of which only the offsets and start states train
 
     def __str__(self) -> str:
         parts = [f"order {self.order}"]
         if self.hidden:
             parts += [
-                f"{self.hidden} hidden units {self.place.description}",
+                f"{self.hidden} {'gentle ' * self.gentle}hidden units {self.place.description}",
                 f"decay {self.decay:.2g}",
             ]
         else:
@@ -106,7 +107,8 @@ def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> St
     net, new = network, recipe.hidden - network.hidden
     seen = np.arange(net.states) < (0 if "Wx" in recipe.place.zeros else recipe.order)
     seen = np.r_[seen, np.full(net.inputs, "Wu" not in recipe.place.zeros)]
-    incoming = rng.normal(size=(new, len(seen))) * seen * 0.8 / np.sqrt(max(seen.sum(), 1))
+    size = 0.4 if recipe.gentle else 0.8
+    incoming = rng.normal(size=(new, len(seen))) * seen * size / np.sqrt(max(seen.sum(), 1))
     return replace(
         net,
         Wx=np.vstack([net.Wx, incoming[:, : net.states]]),
@@ -144,16 +146,18 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
 
     Weights into a state are as large as that state's steps, so that the prior means the same at
     any sampling rate. Nothing reads an integrator but its own output, or a constant input.
+    Gentle units have small weights in and large weights out, and so extrapolate like polynomials.
     """
     n, m, p, q = network.states, network.inputs, network.outputs, network.hidden
     if recipe.smooth:
         return StateSpace.of(n, m, p, q, by=np.ones(p))
     x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0), np.ones(q)
     y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
+    into, out = (0.3 * h, 3 * h) if recipe.gentle else (h, h)
     links: dict[str, tuple] = {
-        **{"A": (steps, x), "B": (steps, u), "Vx": (steps, h)},
-        **{"C": (y, x), "D": (y, u & recipe.direct), "Vy": (y, h)},
-        **{"Wx": (h, x), "Wu": (h, u)},
+        **{"A": (steps, x), "B": (steps, u), "Vx": (steps, out)},
+        **{"C": (y, x), "D": (y, u & recipe.direct), "Vy": (y, out)},
+        **{"Wx": (into, x), "Wu": (into, u)},
     }
     sizes = {
         name: np.outer(*link) for name, link in links.items() if name not in recipe.place.zeros

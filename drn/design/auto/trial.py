@@ -58,8 +58,9 @@ class Trial:
         self._unknowns = Unknowns(network, weight_sizes(network, recipe, steps, self._data))
         self._x = np.r_[self._unknowns.vector(network), starts.ravel()]
         # The prior draws the hidden units towards zero, and the linear path towards its start.
-        linear = {name: getattr(network, name) for name in ("A", "B", "C", "D", "bx", "by")}
-        centre = self._unknowns.vector(_blank(network, **linear))
+        # Gentle units keep their incoming weights too, or they would fade before they are of use.
+        kept = ("A", "B", "C", "D", "bx", "by") + ("Wx", "Wu", "bh") * recipe.gentle
+        centre = self._unknowns.vector(_blank(network, **{w: getattr(network, w) for w in kept}))
         # An integrator's start is free: slow noise could stand in for it, and leave it far off.
         on_start = np.where(np.arange(network.states) < recipe.order, _START_PRECISION, 1e-6)
         precision = np.r_[np.full(len(centre), recipe.decay), np.tile(on_start, len(starts))]
