@@ -18,7 +18,7 @@ from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
 from drn.design.auto.scores import clearly_better, independent_samples, score
-from drn.design.auto.smooth import smooth_model
+from drn.design.auto.smooth import needed_order, smooth_model
 from drn.design.auto.team import pick_team, trim, with_smooth
 from drn.design.auto.trial import Trial
 from drn.model import combine
@@ -87,7 +87,8 @@ def test_each_input_gets_its_dead_time():
 def test_the_linear_start_has_the_poles_of_the_plant():
     u = white(1000)
     y = lfilter([0, 1, 0.5], [1, -1.5, 0.9], u) + 0.01 * white(1000, seed=1)
-    start = truncated(balanced(arx(data_of([u], [y]), 20), data_of([u], [y])), 2, 0.999)
+    data = data_of([u], [y])
+    start = truncated(balanced(arx(data, 20), data), 2, data)
     np.testing.assert_allclose(np.poly(start.A), [1, -1.5, 0.9], atol=0.01)
 
 
@@ -98,7 +99,7 @@ def test_a_smooth_model_finds_the_responses_despite_drift_gaps_and_unknown_start
     u = white(1000, 3)  # the third input has no effect
     y = plant(u) + lfilter([0.02], [1, -0.99], white(1000, seed=1)) + 0.02 * white(1000, seed=2)
     y[300:340] = np.nan
-    model = smooth_model(data_of([u[100:500], u[600:]], [y[100:500], y[600:]]), 8)
+    model = smooth_model(data_of([u[100:500], u[600:]], [y[100:500], y[600:]]))
     for channel in np.eye(3):
         pulse = np.outer(np.arange(60) == 0, channel)
         np.testing.assert_allclose(model.simulate(pulse)[:, 0], plant(pulse), atol=0.006)
@@ -107,9 +108,20 @@ def test_a_smooth_model_finds_the_responses_despite_drift_gaps_and_unknown_start
 def test_a_smooth_model_follows_a_resonance_that_a_disturbance_also_rings():
     u, ringing = white(1000), [1, -1.8, 0.95]
     y = lfilter([0, 0.1], ringing, u + 0.3 * white(1000, seed=1))
-    model, pulse = smooth_model(data_of([u], [y]), 6), 1.0 * (np.arange(150) == 0)
+    model, pulse = smooth_model(data_of([u], [y])), 1.0 * (np.arange(150) == 0)
     expected = lfilter([0, 0.1], ringing, pulse)
     np.testing.assert_allclose(model.simulate(pulse[:, None])[:, 0], expected, atol=0.02)
+
+
+@pytest.mark.parametrize(("minor", "order"), [(1e-3, 1), (0.1, 2)])
+def test_a_mode_needs_a_state_only_if_it_shows_above_the_noise(minor, order):
+    full = StateSpace.of(
+        3, 1, 1, 0, A=np.diag([0.9, -0.5, 0.2]), B=np.ones((3, 1)), C=[[1, minor, 0]]
+    )
+    u = white(500, 1)
+    assert (
+        needed_order(full, data_of([u], [full.simulate(u) + 0.1 * white(500, 1, seed=1)])) == order
+    )
 
 
 def entry_with(errors, hidden=0):
@@ -128,7 +140,7 @@ def test_a_team_takes_in_worse_networks_only_if_they_err_differently():
 
 @pytest.mark.parametrize(
     ("pole", "worse", "wins"),
-    [(0, 0.9, True), (0, 1.1, False), (0.98, 1.1, True), (0.98, 3, False)],
+    [(0, 0.9, True), (0, 1.0, False), (0.98, 1.1, True), (0.98, 3, False)],
 )
 def test_a_slightly_worse_smooth_model_wins_only_where_errors_drift(pole, worse, wins):
     errors = lfilter([1], [1, -pole], white(2000))

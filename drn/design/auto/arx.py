@@ -10,6 +10,7 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.data import Data
+from drn.design.auto.error import pole_limit
 from drn.networks.statespace import StateSpace
 
 LONGEST_DELAY = 400
@@ -171,9 +172,9 @@ def transformed(network: StateSpace, forth: Array, back: Array, centre: Array) -
     )
 
 
-def truncated(full: StateSpace, order: int, limit: float) -> StateSpace:
-    """The first states of a linear model, with poles beyond `limit` drawn in."""
-    A = full.A[:order, :order]
+def truncated(full: StateSpace, order: int, data: Data) -> StateSpace:
+    """The first states of a linear model, with poles near the data's `pole_limit` drawn in."""
+    A, limit = full.A[:order, :order], pole_limit(data) ** 4
     if radius(A) > limit:
         poles, modes = np.linalg.eig(A)
         poles = poles * np.minimum(1.0, (limit / np.maximum(np.abs(poles), 1e-9)) ** 2)

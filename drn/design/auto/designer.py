@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import dead_times
+from drn.design.auto.arx import dead_times, truncated
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
 from drn.design.auto.fold import Fold, started
 from drn.design.auto.linear import enter_smooth, search_linear
@@ -102,7 +102,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     mean = np.concatenate([fold.mean_errors() for fold in folds])
     holding = np.concatenate([fold.holding_errors() for fold in folds])
     blind = min(mean, holding, key=score)
-    luck = 10 if set(effects) == {None} else 0  # regression has ruled chance out otherwise
+    luck = 10 if set(effects) == {None} else 0  # an effect found in step 2 is no accident
     if evidence(team_errors(linear), blind) <= luck:
         linear = race.entries[:1]  # the static one
     if evidence(team_errors(team), blind) <= 2 * luck:  # more tries, so more luck
@@ -134,7 +134,8 @@ def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -
     affordable = work / 40 / _cost_per_sample(recipe, network.outputs)
     data = race.data
     if recipe.smooth:
-        data, network = everything, smooth_model(everything.late(recipe.delays), recipe.order)
+        data, late = everything, everything.late(recipe.delays)
+        network = truncated(smooth_model(late), recipe.order, late)
     elif affordable > 1.5 * len(data.y) and data is not everything:
         data = excerpt(everything, min(affordable, _MOST_SAMPLES))
     known = starts if data is race.data and not recipe.smooth else None

@@ -7,7 +7,6 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import arx, balanced, longest_lag, truncated
 from drn.design.auto.data import Data, held_out
-from drn.design.auto.error import pole_limit
 from drn.design.auto.recipe import Recipe, with_integrators
 from drn.design.auto.scores import EXACT, mean_square
 from drn.design.auto.smooth import smooth_model
@@ -62,19 +61,27 @@ class Fold:
 
     def linear_start(self, recipe: Recipe) -> StateSpace:
         """A stable linear network for the recipe, from the training part alone."""
-        key, data = (recipe.delays, recipe.integrators), self.training.late(recipe.delays)
-        if recipe.smooth:
-            return smooth_model(data, recipe.order)
-        if key not in self._models:
-            y, summed = data.y.copy(), list(recipe.integrators)
-            y[1:, summed] -= data.y[:-1, summed]
-            y[np.ix_([run.start for run in data.runs], summed)] = np.nan
-            size = np.sqrt(np.nan_to_num(mean_square(y))) + 1e-9
-            model = balanced(arx(data._replace(y=y / size), longest_lag(self.training)), data)
-            self._models[key] = replace(model, C=size[:, None] * model.C, D=size[:, None] * model.D)
-        network = truncated(self._models[key], recipe.order, pole_limit(data) ** 4)
+        data = self.training.late(recipe.delays)
+        network = truncated(self.full_model(recipe), recipe.order, data)
         network = replace(network, D=network.D * recipe.direct)
         return with_integrators(network, recipe.integrators)
+
+    def full_model(self, recipe: Recipe) -> StateSpace:
+        """What that network is cut down from."""
+        key = (recipe.delays, recipe.integrators, recipe.smooth)
+        if key not in self._models:
+            data = self.training.late(recipe.delays)
+            self._models[key] = smooth_model(data) if recipe.smooth else self._arx(data, recipe)
+        return self._models[key]
+
+    def _arx(self, data: Data, recipe: Recipe) -> StateSpace:
+        """A long ARX model of the outputs, or of the increments of those that integrate."""
+        y, summed = data.y.copy(), list(recipe.integrators)
+        y[1:, summed] -= data.y[:-1, summed]
+        y[np.ix_([run.start for run in data.runs], summed)] = np.nan
+        size = np.sqrt(np.nan_to_num(mean_square(y))) + 1e-9
+        model = balanced(arx(data._replace(y=y / size), longest_lag(self.training)), data)
+        return replace(model, C=size[:, None] * model.C, D=size[:, None] * model.D)
 
 
 def _as_used(

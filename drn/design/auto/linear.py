@@ -9,7 +9,7 @@ from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import EXACT, mean_square
-from drn.design.auto.smooth import smooth_cost
+from drn.design.auto.smooth import needed_order, smooth_cost
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
@@ -80,8 +80,12 @@ def enter_smooth(race: Race, rival: Entry, everything: Data, work: float) -> Ent
     cost = max(len(race.folds) * smooth_cost(race.data), smooth_cost(everything))
     if cost > work or excerpt(everything, _SMOOTH_SAMPLES) is not everything:
         return None
-    order = min(2 * (len(like.delays) + race.data.y.shape[1] + 1), 16)
-    entry = race.enter(Recipe(order, like.delays, smooth=True))
+    recipe = Recipe(0, like.delays, smooth=True)
+    orders = race.workers.map(
+        lambda fold: needed_order(fold.full_model(recipe), fold.training.late(like.delays)),
+        race.folds,
+    )
+    entry = race.enter(recipe._replace(order=max(orders)))
     race.train([entry], work, 3)
     return entry if entry.straying < 1 else None  # under feedback it may be an integrator astray
 

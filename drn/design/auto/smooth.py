@@ -13,10 +13,10 @@ from scipy.linalg import cho_factor, cho_solve
 from drn.compiled import Array
 from drn.design.auto.arx import balanced, held, regressed_rows, stable, truncated
 from drn.design.auto.data import Data
-from drn.design.auto.error import pole_limit
 from drn.networks.statespace import StateSpace
 
 _MEMORIES = 10  # how many are tried
+_MOST_STATES = 16
 _AFTER_GAP = 3  # samples that are not predicted, since the outputs before them are missing
 _AFTER_START = 20  # the same at the start of a run, where the chains hold a guess
 
@@ -98,8 +98,8 @@ def _regressors(data: Data, chain: StateSpace) -> Array:
     return np.column_stack([x.reshape(len(x), -1), np.ones(len(x))])
 
 
-def smooth_model(data: Data, order: int) -> StateSpace:
-    """The most probable model, cut down to so many states. It has no offsets yet."""
+def smooth_model(data: Data) -> StateSpace:
+    """The most probable model, `balanced` and ready to be cut down. It has no offsets yet."""
     (m, p), lags = (data.u.shape[1], data.y.shape[1]), _time_constants(data)
     A, B = np.diag(1 - 1 / lags) + np.diag(1 / lags[1:], -1), np.eye(len(lags), 1)
     x, weights = _regressors(data, StateSpace.of(len(A), 1, 0, 0, A=A, B=B)), []
@@ -113,5 +113,19 @@ def smooth_model(data: Data, order: int) -> StateSpace:
     C, D = taps[:, :, 1:].reshape(p, -1), taps[:, :m, 0]
     from_u, from_y = np.split(np.kron(np.eye(m + p), B), [m], axis=1)
     A = stable(np.kron(np.eye(m + p), A) + from_y @ C, data)
-    full = StateSpace.of(len(A), m, p, 0, A=A, B=from_u + from_y @ D, C=C, D=D)
-    return truncated(balanced(full, data), order, pole_limit(data) ** 4)
+    return balanced(StateSpace.of(len(A), m, p, 0, A=A, B=from_u + from_y @ D, C=C, D=D), data)
+
+
+def needed_order(full: StateSpace, data: Data) -> int:
+    """The fewest states that move no output by more than a tenth of the model's own error."""
+
+    def response(network: StateSpace) -> Array:
+        return np.concatenate([network.simulate(data.u[run]) for run in data.runs])
+
+    rows = np.concatenate([np.arange(run.start, run.stop) for run in data.runs])
+    whole, most = response(full), min(full.states, _MOST_STATES)
+    allowed = 0.01 * np.ma.masked_invalid(whole - data.y[rows]).var(axis=0).filled(np.inf)
+    for order in range(1, most):
+        if (np.var(response(truncated(full, order, data)) - whole, axis=0) <= allowed).all():
+            return order
+    return most

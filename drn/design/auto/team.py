@@ -59,9 +59,10 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
 def with_smooth(team: list[Entry], smooth: Entry) -> list[Entry]:
     """The smooth model, the team, or the former with the latter's leader.
 
-    The team's error is that of the luckiest of many, so it has to win by more than luck.
+    The team's error is that of the luckiest of many, so where errors drift it has to win by more
+    than luck. Elsewhere it keeps its place, as the smaller model, unless it loses by 1%.
     """
-    luck = 2 * doubt(smooth.errors)
+    luck = 2 * doubt(smooth.errors) if drifts(smooth.errors) else -0.01
     choices = [([smooth], 1.0), ([team[0], smooth], 1 + luck / 2), (team, 1 + luck)]
     return min(choices, key=lambda choice: choice[1] * score(team_errors(choice[0])))[0]
 
