@@ -149,6 +149,18 @@ def test_missing_outputs_are_left_out():
     assert error_on_new_input(drn.fit(u, y, method="linear", effort=QUICK), lag) < NOISE / 2
 
 
+@pytest.mark.parametrize(
+    ("missing", "tried"),
+    [(slice(100, 500), True), (slice(0, None, 20), True), (slice(1, None, 2), False)],
+)
+def test_a_smooth_model_is_tried_only_where_past_outputs_are_measured(missing, tried):
+    u = steps(700)
+    y = noisy(lag(u))
+    y[missing] = np.nan
+    candidates = drn.fit(u, y, method="linear", effort=0.3).validation.candidates
+    assert any("smooth" in each.structure for each in candidates) == tried
+
+
 def test_each_recording_has_its_own_start():
     us = [steps(60, seed) for seed in range(6)]
     ys = [noisy(lag(u) + (-1) ** i * 0.8 ** np.arange(60), i) for i, u in enumerate(us)]

@@ -9,7 +9,7 @@ from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import EXACT, mean_square
-from drn.design.auto.smooth import needed_order, smooth_cost
+from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
@@ -75,7 +75,7 @@ def enter_smooth(race: Race, rival: Entry, everything: Data, work: float) -> Ent
     """A smooth model with its rival's dead times, unless it stands no chance or is too dear."""
     like = rival.recipe
     slow = like.integrators or race.dominant_memory() > 1 / BLOCKS
-    if slow or not like.order or rival.error <= 10 * EXACT:
+    if slow or not like.order or rival.error <= 10 * EXACT or too_sparse(race.data):
         return None
     cost = max(len(race.folds) * smooth_cost(race.data), smooth_cost(everything))
     if cost > work or excerpt(everything, _SMOOTH_SAMPLES) is not everything:

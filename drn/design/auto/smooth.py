@@ -13,6 +13,7 @@ from scipy.linalg import cho_factor, cho_solve
 from drn.compiled import Array
 from drn.design.auto.arx import balanced, held, regressed_rows, stable, truncated
 from drn.design.auto.data import Data
+from drn.design.auto.echoes import depths
 from drn.networks.statespace import StateSpace
 
 _MEMORIES = 10  # how many are tried
@@ -27,6 +28,12 @@ def _time_constants(data: Data) -> Array:
     while sum(lags) < max(data.longest / 16, 4):
         lags.append(max(sum(lags) / 4, 1.0))
     return np.array(lags)
+
+
+def too_sparse(data: Data) -> bool:
+    """Whether most measured samples lack the past outputs that a prediction needs."""
+    complete = depths(data, _AFTER_GAP) > _AFTER_GAP
+    return bool(2 * complete.sum() < np.isfinite(data.y).any(axis=1).sum())
 
 
 def smooth_cost(data: Data) -> float:
