@@ -114,7 +114,8 @@ def smooth_model(data: Data) -> StateSpace:
     settled = data.firsts() + min(_AFTER_START, data.longest // 10)
     for output in range(p):
         rows = regressed_rows(data, _AFTER_GAP, output)
-        table = np.column_stack([x, data.y[:, output]])[rows[rows >= settled[rows]]]
+        rows = rows[rows >= settled[rows]]
+        table = np.column_stack([x[rows], data.y[rows, output]])
         weights.append(_likeliest(prior, table.T @ table, max(len(table), 1)).weights[:-1])
     taps = np.reshape(weights, (p, m + p, -1))
     C, D = taps[:, :, 1:].reshape(p, -1), taps[:, :m, 0]

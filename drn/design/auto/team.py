@@ -51,7 +51,7 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
     for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
         near = [entry for entry in alike if risks[entry] <= breadth * risks[leader]]
         team = _within_limit(_spread(near, min(len(near), _MOST_ENTRIES)))
-        if _gains(team_errors(team), leader.errors):
+        if score(team_errors(team)) < leader.error * (1 + luck if drifting else 0.99):
             return team
     return team if drifting else [leader]
 
@@ -65,11 +65,6 @@ def with_smooth(team: list[Entry], smooth: Entry) -> list[Entry]:
     luck = 2 * doubt(smooth.errors) if drifts(smooth.errors) else -0.01
     choices = [([smooth], 1.0), ([team[0], smooth], 1 + luck / 2), (team, 1 + luck)]
     return min(choices, key=lambda choice: choice[1] * score(team_errors(choice[0])))[0]
-
-
-def _gains(mix: Array, errors: Array) -> bool:
-    """Whether a mix of models lowers the errors by 1%, or matches drifting ones within luck."""
-    return score(mix) < score(errors) * (1 + doubt(errors) if drifts(errors) else 0.99)
 
 
 def members(team: list[Entry]) -> list[tuple[Entry, int]]:
