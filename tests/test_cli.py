@@ -137,9 +137,27 @@ def test_ctrl_c_during_the_fit_keeps_the_earlier_model(tmp_path):
             assert process.wait(60) == 130
         finally:
             process.kill()
-    shown += os.read(screen, 1 << 16)
-    assert b"interrupted" in shown and b"Traceback" not in shown
+    while select.select([screen], [], [], 0.2)[0]:
+        shown += os.read(screen, 4096)
+    assert shown.count(b"interrupted") == 1 and b"Traceback" not in shown
     assert os.listdir(tmp_path) == ["model.json"] and model.read_text() == "earlier"
+
+
+def test_ctrl_c_is_answered_even_if_the_work_does_not_stop():
+    program = """if True:
+        import contextlib, signal, time
+        from drn.app import cli
+
+        def stubborn(args):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            time.sleep(600)
+
+        stubborn.__name__, cli._export = "export", stubborn
+        cli.main(["export", "model.json", "--out", "model.c"])
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr.strip()) == (130, b"drn: interrupted")
 
 
 def test_simulate_needs_only_the_inputs(simulate):

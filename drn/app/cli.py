@@ -36,7 +36,6 @@ def _guarded(args: argparse.Namespace) -> int:
     try:
         return args.run(args)
     except KeyboardInterrupt:
-        _tell("drn: interrupted")
         return _INTERRUPTED
     except OSError as error:
         _tell(f"drn: error: {f'{error.filename}: {error.strerror}' if error.filename else error}")
@@ -55,6 +54,8 @@ def _prompt_interrupt() -> Iterator[None]:
         deadline = threading.Timer(1.0, os._exit, [_INTERRUPTED])
         deadline.daemon = True
         deadline.start()
+        # Said at once, since the deadline may come first, and past a buffer that may be in use.
+        os.write(2, b"\r\033[K" * os.isatty(2) + b"drn: interrupted\n")
         raise KeyboardInterrupt
 
     before = signal.signal(signal.SIGINT, interrupt)
