@@ -212,7 +212,7 @@ def test_an_excerpt_goes_where_the_output_moves():
 def test_the_probe_stops_a_network_that_strays():
     network, u = small_network(), white(300, 1)
     data = data_of([u], [network.simulate(u)])
-    probe = Probe.of(data, np.random.default_rng(0)).bounded(data, network)
+    probe = Probe.of(data, np.random.default_rng(0)).bounded(data, network, 0.1)
     assert probe.passes(network.packed, 2)
     assert not probe.passes(replace(network, Vy=300 * network.Vy).packed, 2)
 

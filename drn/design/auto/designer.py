@@ -6,25 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import dead_times, truncated
+from drn.design.auto.arx import dead_times
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
-from drn.design.auto.fold import Fold, started
+from drn.design.auto.drift import with_drift
+from drn.design.auto.final import final_networks
+from drn.design.auto.fold import WINDOW, Fold
 from drn.design.auto.linear import enter_smooth, search_linear
 from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import Recipe
-from drn.design.auto.scores import EXACT, clearly_better, evidence, score
-from drn.design.auto.smooth import smooth_model
-from drn.design.auto.team import members, pick_team, team_errors, with_smooth
-from drn.design.auto.trial import Trial
+from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
+from drn.design.auto.scores import EXACT, clearly_better, drifts, evidence, score
+from drn.design.auto.team import pick_team, strangers, team_errors, with_smooth
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
 from drn.networks.statespace import StateSpace
 
 Progress = Callable[[float, str], None]  # the share done, and the name of the stage
 _CROSS_VALIDATED = 2500  # longer records hold out one fold only
-_MOST_SAMPLES = 300_000  # in the final training
 
 
 class Design(NamedTuple):
@@ -56,7 +55,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
         work *= 1.5
     m, p = everything.u.shape[1], everything.y.shape[1]
     typical = Recipe(3 + p, (0,) * m, hidden=8)
-    data = excerpt(everything, max(work / 2000 / _cost_per_sample(typical, p), 3000))
+    data = excerpt(everything, max(work / 2000 / typical.cost_per_sample(p), 3000))
 
     # 2. Estimate dead times, and set the held-out folds aside.
     effects = dead_times(data)
@@ -88,7 +87,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     # 4. Networks have to beat it clearly.
     if brief.networks and best.error > EXACT:
         stage = "networks"
-        race.probe = probe.bounded(data, best.networks()[0])
+        race.probe = probe.bounded(data, best.networks()[0], best.error)
         # Integrating plants are logged under feedback, where the input follows the state. A curve
         # in the input then passes for one in the state, and the integrator sums up the mistake.
         race.input_toll = 0.4 * best.error * bool(best.recipe.integrators)
@@ -111,45 +110,25 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     # 6. The winners go on to learn from the held-out samples too.
     stage = "final training"
     race.report(race.spent)
-    jobs = members(team)
-    each = max(work - race.spent, 0.1 * work) / len(jobs)
+    joining = strangers(team, race.entries)
+    networks = final_networks(team, joining, race, everything, work)
+    team = team + joining
+
+    # 7. A linear model gets states for its drift, if a few samples can tell that from the plant's.
+    delays, errors = team[0].recipe.delays, team_errors(team)
+    plain = not any(entry.recipe.hidden or entry.recipe.integrators for entry in team)
+    if plain and drifts(errors) and race.dominant_memory() * data.longest < WINDOW:
+        drifting = [with_drift(net, data.late(delays), score(errors)) for net in networks]
+        networks = drifting if sum(net.weights for net in drifting) <= MOST_WEIGHTS else networks
     return Design(
-        list(workers.map(lambda job: _refit(job[0], job[1], race, everything, each), jobs)),
-        team[0].recipe.delays,
+        networks,
+        delays,
         data.rows[np.concatenate([fold.rows for fold in folds])],
-        team_errors(team),
+        errors,
         mean,
         team_errors(linear),
         [_candidate(entry, team, linear) for entry in race.entries],
     )
-
-
-def _cost_per_sample(recipe: Recipe, outputs: int) -> float:
-    return recipe.cost(1, outputs) - recipe.cost(0, outputs)
-
-
-def _refit(entry: Entry, fold: int, race: Race, everything: Data, work: float) -> StateSpace:
-    """Train on all samples that the work allows, but not far beyond where early stopping ended."""
-    recipe, (network, starts) = entry.recipe, entry.trials[fold].result(entry.stop)
-    affordable = work / 40 / _cost_per_sample(recipe, network.outputs)
-    data = race.data
-    if recipe.smooth:
-        data, late = everything, everything.late(recipe.delays)
-        network = truncated(smooth_model(late), recipe.order, late)
-    elif affordable > 1.5 * len(data.y) and data is not everything:
-        data = excerpt(everything, min(affordable, _MOST_SAMPLES))
-    known = starts if data is race.data and not recipe.smooth else None
-    final = Trial(recipe, network, known, data, race.probe)
-    iterations = work / recipe.cost_on(data)
-    if recipe.hidden and entry.done and data is race.data:
-        # With several folds the members have seen all samples between them already.
-        more = entry.stop / 4 if len(race.folds) > 1 else entry.age / 2
-        iterations = min(iterations, 2 + more)
-    final.train(max(int(iterations), 2), race.workers.check)
-    network = final.result()[0] if final.checkpoints else network
-    if recipe.integrators:  # a trained start also makes up for the drift later in the record
-        return started(network, data.late(recipe.delays), entry.error)
-    return network
 
 
 def _candidate(entry: Entry, team: list[Entry], linear: list[Entry]) -> Candidate:

@@ -13,7 +13,7 @@ from drn.design.auto.smooth import smooth_model
 from drn.networks.statespace import Packed, StateSpace
 from drn.networks.statespace_start import improved_start, likeliest_start, unsaturated
 
-_WINDOW = 20  # measured samples that set the state before a held-out stretch
+WINDOW = 20  # measured samples that set the state before a held-out stretch
 
 
 class Fold:
@@ -28,7 +28,7 @@ class Fold:
         self._stretches = []  # where its window starts, where it starts itself, and its samples
         for rows in np.split(self.rows, np.flatnonzero(np.diff(keys)) + 1):
             first = firsts[rows[0]]
-            before = first + np.flatnonzero(measured[first : rows[0]])[-_WINDOW:]
+            before = first + np.flatnonzero(measured[first : rows[0]])[-WINDOW:]
             self._stretches.append((before.min(initial=rows[0]), rows[0], rows))
 
     def errors(self, network: Packed, data: Data, states: Array, noise: Array) -> Array:
@@ -47,7 +47,7 @@ class Fold:
     def straying(self, network: Packed, data: Data, states: Array, noise: Array) -> float:
         """The RMS error over the training part's longest run, from a start set in the same way."""
         run = max(data.runs, key=lambda run: run.stop - run.start)
-        errors = _as_used(network, data, states, noise, run, _WINDOW) - data.y[run]
+        errors = _as_used(network, data, states, noise, run, WINDOW) - data.y[run]
         return float(np.sqrt(np.nan_to_num(mean_square(errors)).mean()))
 
     def mean_errors(self) -> Array:
@@ -93,10 +93,19 @@ def _as_used(
     return np.clip(network.run(u, start)[0], *data.limits)
 
 
+def residuals(network: StateSpace, data: Data, noise: float) -> Array:
+    """A linear network's errors, with each run started as `y_init` would start it."""
+    errors, levels = np.full(data.y.shape, np.nan), np.full(network.outputs, noise + EXACT)
+    rest = np.zeros((len(data.y), network.states))
+    for run in data.runs:
+        errors[run] = _as_used(network.packed, data, rest, levels, run, WINDOW) - data.y[run]
+    return errors
+
+
 def started(network: StateSpace, data: Data, noise: float) -> StateSpace:
     """The network with the default start that the first run's first measured outputs suggest."""
     first, rows = data.runs[0].start, np.flatnonzero(np.isfinite(data.y[data.runs[0]]).any(axis=1))
-    window = slice(first, first + rows[:_WINDOW].max(initial=-1) + 1)
+    window = slice(first, first + rows[:WINDOW].max(initial=-1) + 1)
     levels = np.full(network.outputs, noise + EXACT)
     y = unsaturated(data.y[window], data.limits)
     return replace(network, x0=likeliest_start(network, data.u[window], y, levels))

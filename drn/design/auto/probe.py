@@ -18,6 +18,8 @@ class Probe(NamedTuple):
     u: Array
     middle: Array | float = 0.0
     reach: Array | float = np.inf
+    leeway: float = np.inf  # the largest RMS distance from ...
+    expected: Array | None = None  # ... this response
 
     @classmethod
     def of(cls, data: Data, rng: np.random.Generator) -> "Probe":
@@ -26,19 +28,25 @@ class Probe(NamedTuple):
         passes = [np.concatenate([pieces[i] for i in rng.permutation(16)]) for _ in range(2)]
         return cls(np.vstack([passes[0][:10_000], _STRETCH * passes[1][:10_000]]))
 
-    def bounded(self, data: Data, linear: StateSpace) -> "Probe":
+    def bounded(self, data: Data, linear: StateSpace, error: float) -> "Probe":
         """With the range of the data and of a linear model, and as much again on either side.
 
-        Stable poles and bounded hidden units already bound the output, but not usefully.
+        Stable poles and bounded hidden units already bound the output, but not usefully. The linear
+        model's `error` measures all that hidden units can add, and so sets the leeway.
         """
         seen = np.vstack([data.y, linear.simulate(self.u, np.zeros(linear.states))])
         low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
-        return Probe(self.u, (low + high) / 2, 1.5 * (high - low))
+        return Probe(self.u, (low + high) / 2, 1.5 * (high - low), 3 * error)
+
+    def near(self, network: StateSpace) -> "Probe":
+        """For the further training of a network, which can open a way into a false steady state."""
+        return self._replace(expected=network.simulate(self.u, np.zeros(network.states)))
 
     def passes(self, network: Packed, states: int) -> bool:
         """Whether the network stays in range."""
         y = network.run(self.u, np.zeros(states))[0]
-        return bool((np.abs(y - self.middle) <= self.reach).all())
+        close = self.expected is None or np.mean((y - self.expected) ** 2) <= self.leeway**2
+        return bool(close and (np.abs(y - self.middle) <= self.reach).all())
 
     def disagreement(self, networks: list[StateSpace], delays: tuple[int, ...]) -> float:
         """The standard deviation between the networks' responses, averaged over the outputs."""

@@ -74,6 +74,11 @@ class Entry:
         """The iterations that its hidden units have had, those of its ancestors included."""
         return self.stop + self.parent.age if self.parent and self.recipe.hidden else 0.0
 
+    @property
+    def founder(self) -> "Entry":
+        """The first of its ancestors to have hidden units, or else itself."""
+        return self.parent.founder if self.parent and self.parent.recipe.hidden else self
+
     def _errors(self, iteration: float) -> Array:
         return np.concatenate([trial.at(iteration).errors for trial in self.trials])
 

@@ -74,6 +74,10 @@ class Recipe(NamedTuple):
         )
         return 1e-9 * (4.5e5 + 1e5 * runs + samples * each + 0.05 * (size + n * runs) ** 3)
 
+    def cost_per_sample(self, outputs: int) -> float:
+        """What each sample adds to it."""
+        return self.cost(1, outputs) - self.cost(0, outputs)
+
     def cost_on(self, data: Data) -> float:
         """The same, on given data."""
         return self.cost(len(data.y), data.y.shape[1], len(data.runs))

@@ -40,12 +40,7 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
     leader = min(entries, key=risks.__getitem__)
     if leader.error <= 10 * EXACT:
         return [leader]
-    alike = [
-        entry
-        for entry in sorted(entries, key=risks.__getitem__)
-        if entry.recipe.delays == leader.recipe.delays
-        and entry.recipe.integrators == leader.recipe.integrators
-    ]
+    alike = _alike(leader, sorted(entries, key=risks.__getitem__))
     luck, drifting = doubt(leader.errors), drifts(leader.errors)
     networks = any(entry.recipe.hidden for entry in alike)
     for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
@@ -54,6 +49,25 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
         if score(team_errors(team)) < leader.error * (1 + luck if drifting else 0.99):
             return team
     return team if drifting else [leader]
+
+
+def strangers(team: list[Entry], entries: list[Entry]) -> list[Entry]:
+    """The best networks of as many other families as can join and leave the error within luck.
+
+    On a single fold the leaders descend from the same few random starts, and beyond the recorded
+    range they go astray together. An integrator would sum up a stranger's mistakes.
+    """
+    leader = team[0]
+    if len(leader.trials) > 1 or not leader.recipe.hidden or leader.recipe.integrators:
+        return []
+    families = {entry.founder: entry for entry in team}
+    for entry in _alike(leader, sorted(entries, key=lambda entry: entry.merit)):
+        if entry.recipe.hidden and entry.merit <= 3 * leader.merit:
+            families.setdefault(entry.founder, entry)
+    wide = _within_limit(list(dict.fromkeys([*team, *families.values()]))[:_MOST_MEMBERS])
+    most = score(team_errors(team)) * (1 + doubt(leader.errors))
+    sizes = range(len(wide), max(len(team), 2), -1)
+    return next((wide[len(team) : n] for n in sizes if score(team_errors(wide[:n])) <= most), [])
 
 
 def with_smooth(team: list[Entry], smooth: Entry) -> list[Entry]:
@@ -86,6 +100,12 @@ def trim(networks: Sequence[StateSpace | Recipe]) -> int:
     if len(networks) < 3 or not any(network.hidden for network in networks):
         return 0
     return max(len(networks) // 4, 1)
+
+
+def _alike(leader: Entry, entries: list[Entry]) -> list[Entry]:
+    """Those that can be members of one model with the leader."""
+    kind = (leader.recipe.delays, leader.recipe.integrators)
+    return [entry for entry in entries if (entry.recipe.delays, entry.recipe.integrators) == kind]
 
 
 def _spread(entries: list[Entry], count: int) -> list[Entry]:

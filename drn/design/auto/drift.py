@@ -1,0 +1,52 @@
+"""States for the drift that a linear model leaves, so that `y_init` can set its present level.
+
+The residual of each output is taken as white noise plus a fast, a medium and a slow disturbance,
+each of first order. Nothing drives their states: they start at zero by default, and else fade.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from drn.compiled import Array
+from drn.design.auto.data import Data
+from drn.design.auto.fold import residuals
+from drn.design.auto.scores import EXACT, mean_square
+from drn.networks.statespace import StateSpace
+
+_FASTEST = 8  # samples; this state keeps a passing ripple in `y_init` out of the slower ones
+_LEAST_SHARE = 0.03  # of an output's residual variance, for a disturbance to get a state
+
+
+def variances(errors: Array, memories: Array) -> Array:
+    """Outputs × (white noise, and each memory): the mix that best matches the errors' variogram.
+
+    The multiplicative updates minimise the relative misfit, and keep each variance positive.
+    """
+    lags = np.unique(np.geomspace(1, len(errors) / 2, 16).astype(int))
+    found = np.array([mean_square(errors[lag:] - errors[:-lag]) / 2 for lag in lags])
+    shapes = np.column_stack([np.ones(len(lags)), 1 - np.exp(-lags[:, None] / memories)])
+    known, found = np.isfinite(found), np.nan_to_num(found)
+    mix = np.ones((shapes.shape[1], errors.shape[1]))
+    for _ in range(100):
+        weights = known / (shapes @ mix + 1e-30)
+        mix *= shapes.T @ (found * weights**2) / (shapes.T @ weights + 1e-30)
+    return mix.T
+
+
+def with_drift(network: StateSpace, data: Data, noise: float) -> StateSpace:
+    """The linear network with a state for each disturbance that matters. `noise` is its error."""
+    net, memories = network, np.geomspace(_FASTEST, len(data.y), 3)
+    mix = variances(residuals(net, data, noise), memories)
+    least = np.maximum(_LEAST_SHARE * mix.sum(axis=1, keepdims=True), (10 * EXACT) ** 2)
+    outputs, kinds = np.nonzero(mix[:, 1:] > least)
+    sizes = np.eye(net.outputs)[:, outputs] * np.sqrt(mix[outputs, 1 + kinds])
+    blank = StateSpace.of(len(kinds), net.inputs, net.outputs, 0)
+    rows = ("B", "Vx", "K", "bx", "x0")
+    return replace(
+        net,
+        **{name: np.concatenate([getattr(net, name), getattr(blank, name)]) for name in rows},
+        A=block_diag(net.A, np.diag(np.exp(-1 / memories[kinds]))),
+        C=np.hstack([net.C, sizes]),
+    )
