@@ -53,8 +53,8 @@ def linearize(model: Model, u: Any = None, y: Any = None) -> signal.StateSpace:
     """Return discrete A, B, C, D for deviations from an operating point, in the plant's units.
 
     `u` and `y` choose the point as in `at_rest`; each is a sequence or a mapping by name. The
-    states are those of all members, followed by the inputs' delay lines. The time step is the
-    model's sample time, or 1 if it has none.
+    states are those of all members, but for drift states, followed by the inputs' delay lines. The
+    time step is the model's sample time, or 1 if it has none.
     """
     model, u = at_rest(model, u, y)
     v = model.network_inputs(u[None])
@@ -88,8 +88,8 @@ def _jacobians(net: StateSpace, v: Array) -> tuple[Array, Array, Array, Array]:
         y = special.expit(net.C @ net.x0 + net.D @ v + net.Vy @ h + net.by)
         dy *= (y * (1 - y))[:, None]
     dx = np.hstack([net.A, net.B]) + net.Vx @ dh + net.K @ dy
-    n = net.states
-    return dx[:, :n], dx[:, n:], dy[:, :n], dy[:, n:]
+    n, x = net.states, np.flatnonzero(~net.drifting)
+    return dx[np.ix_(x, x)], dx[x, n:], dy[:, x], dy[:, n:]
 
 
 def _delay_line(delay: int) -> tuple[Array, Array, Array, Array]:

@@ -71,7 +71,8 @@ class Model:
 
     def describe(self) -> str:
         """The structure, in one line."""
-        states = _count([member.states for member in self.members], "state")
+        drifts = [int(member.drifting.sum()) for member in self.members]
+        states = _count([int((~member.drifting).sum()) for member in self.members], "state")
         hidden = _count([member.hidden for member in self.members], "hidden unit")
         if any(member.hidden for member in self.members):
             kind = "network" if len(self.members) == 1 else f"mean of {len(self.members)} networks"
@@ -80,6 +81,7 @@ class Model:
             parts = [f"linear model with {states}"]
         else:
             parts = [f"mean of {len(self.members)} linear models with {states}"]
+        parts += [_count(drifts, "drift state")] * any(drifts)
         late = zip(self.inputs, self.delays, strict=True)
         parts += [f"{name} delayed by {_count([delay], 'sample')}" for name, delay in late if delay]
         return ", ".join([*parts, _count([self.weights], "weight")])

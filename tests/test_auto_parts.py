@@ -9,6 +9,7 @@ from scipy.stats import trim_mean
 from drn.compiled import thread_count
 from drn.design.auto.arx import arx, balanced, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
+from drn.design.auto.drift import variances
 from drn.design.auto.echoes import likeliest_filters
 from drn.design.auto.error import FreeRunError
 from drn.design.auto.fold import Fold
@@ -19,7 +20,7 @@ from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
 from drn.design.auto.scores import clearly_better, independent_samples, score
 from drn.design.auto.smooth import needed_order, smooth_model
-from drn.design.auto.team import pick_team, trim, with_smooth
+from drn.design.auto.team import pick_team, strangers, trim, with_smooth
 from drn.design.auto.trial import Trial
 from drn.model import combine
 from drn.networks.statespace import StateSpace
@@ -251,3 +252,44 @@ def test_networks_take_a_shorter_dead_time_only_if_luck_explains_its_loss(pole, 
     merits = {6: 1.0, 2: 1.2, 0: 2.0}
     entries = [Entry(Recipe(2, (d,)), d, errors=errors, merit=m) for d, m in merits.items()]
     assert _shortest_delays(SimpleNamespace(entries=entries), entries[0]) == expected
+
+
+def test_the_final_training_may_not_wander_into_a_false_steady_state():
+    network, u = small_network(), white(300, 1)
+    data = data_of([u], [network.simulate(u)])
+    probe = Probe.of(data, np.random.default_rng(0)).bounded(data, network, 0.1)
+    slightly, far = (replace(network, by=network.by + shift).packed for shift in (0.29, 0.31))
+    assert probe.passes(far, 2) and probe.near(network).passes(slightly, 2)
+    assert not probe.near(network).passes(far, 2)
+
+
+def network_entry(errors, parent=None, folds=1, **recipe):
+    recipe, error = Recipe(1, **{"delays": (0,), "hidden": 2} | recipe), score(errors)
+    return Entry(recipe, 0, parent, 0.0, [None] * folds, errors=errors, error=error, merit=error)
+
+
+def test_the_best_of_each_other_family_joins_a_leader_that_they_match():
+    noise = white(500, 1)
+    leader, other, third = (network_entry(scale * noise) for scale in (1.0, 1.003, 1.002))
+    relative, heir = network_entry(noise, leader), network_entry(1.001 * noise, other)
+    late = network_entry(noise, delays=(3,))
+    assert strangers([leader], [leader, relative, other, heir, third, late]) == [heir, third]
+
+
+def test_strangers_stay_out_if_they_spoil_the_error_or_folds_already_differ():
+    noise = white(500, 1)
+    leader, equals = network_entry(noise), [network_entry(noise) for _ in range(3)]
+    assert strangers([leader], [network_entry(1.5 * noise) for _ in range(3)]) == []
+    assert strangers([network_entry(noise, folds=4)], equals) == []
+    assert strangers([leader], equals) == equals
+
+
+def test_the_variogram_recovers_the_variances_of_known_disturbances():
+    memories, true = np.array([8.0, 200.0]), np.array([0.5, 1.0, 2.0])
+    poles = np.r_[0.0, np.exp(-1 / memories)]
+    errors = sum(
+        lfilter([np.sqrt(v * (1 - a * a))], [1, -a], white(200_000, 1, seed=i), axis=0)
+        for i, (a, v) in enumerate(zip(poles, true, strict=True))
+    )
+    errors[::7] = np.nan
+    np.testing.assert_allclose(variances(errors, memories)[0], true, rtol=0.15)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.signal import lfilter
+from scipy.signal import dlsim, lfilter
 
 import drn
 from drn.design.auto import workers
@@ -83,7 +83,7 @@ def test_dead_times_and_row_numbers_span_the_blocks_of_a_long_run():
 def test_a_linear_plant_gets_a_linear_model():
     u = steps(400)
     model = drn.fit(u, noisy(lag(u)), effort=0.4)
-    assert not any(member.hidden for member in model.members)
+    assert not any(member.hidden or member.drifting.any() for member in model.members)
     assert error_on_new_input(model, lag) < NOISE / 3
 
 
@@ -141,6 +141,22 @@ def test_a_slow_plant_keeps_its_dynamics_although_drift_blurs_the_held_out_error
     model = drn.fit(u, lag(u, 0.97) + drift, method="linear", effort=0.05)
     response = model.simulate(np.ones(100)) - model.simulate(np.zeros(100))
     assert response[2, 0] < 0.3 < 0.6 < response[-1, 0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_y_init_sets_the_level_of_a_drift_which_the_linearisation_leaves_out(seed):
+    u, wander = steps(1000, seed), np.cumsum(np.random.default_rng(seed).normal(0, 0.01, 1000))
+    model = drn.fit(u, noisy(lag(u) + wander), method="linear", effort=0.3)
+    assert "drift state" in model.describe()
+    new = steps(60, seed=9)
+    for level in wander.mean() + np.array([-0.3, 0.3]):
+        y = lag(new)[:, None] + level
+        assert rmse(model.simulate(new, y[:20]), y, 20) < 0.15
+    system = model.linearize()
+    assert len(system.A) < sum(member.states for member in model.members) + sum(model.delays)
+    change = model.simulate(new + 1) - model.simulate(np.r_[new[:5] + 1, new[5:]])
+    expected = dlsim(system, np.arange(60) >= 5)[1]
+    np.testing.assert_allclose(change, expected, atol=1e-9)
 
 
 def test_missing_outputs_are_left_out():

@@ -148,6 +148,12 @@ class StateSpace:
         """The number of weights and thresholds that are not zero."""
         return sum(int(np.count_nonzero(getattr(self, name))) for name in SHAPES if name != "x0")
 
+    @property
+    def drifting(self) -> Array:
+        """Which states are fed by nothing but themselves, and so only carry their start value."""
+        others = self.A - np.diag(self.A.diagonal())
+        return np.count_nonzero(np.c_[others, self.B, self.Vx, self.K, self.bx], axis=1) == 0
+
     @cached_property
     def packed(self) -> Packed:
         """The weights in the kernels' layout."""

@@ -4,8 +4,6 @@ The residual of each output is taken as white noise plus a fast, a medium and a 
 each of first order. Nothing drives their states: they start at zero by default, and else fade.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import block_diag
 
@@ -42,11 +40,7 @@ def with_drift(network: StateSpace, data: Data, noise: float) -> StateSpace:
     least = np.maximum(_LEAST_SHARE * mix.sum(axis=1, keepdims=True), (10 * EXACT) ** 2)
     outputs, kinds = np.nonzero(mix[:, 1:] > least)
     sizes = np.eye(net.outputs)[:, outputs] * np.sqrt(mix[outputs, 1 + kinds])
-    blank = StateSpace.of(len(kinds), net.inputs, net.outputs, 0)
-    rows = ("B", "Vx", "K", "bx", "x0")
-    return replace(
-        net,
-        **{name: np.concatenate([getattr(net, name), getattr(blank, name)]) for name in rows},
-        A=block_diag(net.A, np.diag(np.exp(-1 / memories[kinds]))),
-        C=np.hstack([net.C, sizes]),
-    )
+    A, more = block_diag(net.A, np.diag(np.exp(-1 / memories[kinds]))), (0, len(kinds))
+    B, bx, x0 = np.pad(net.B, (more, (0, 0))), np.pad(net.bx, more), np.pad(net.x0, more)
+    rest = {"C": np.hstack([net.C, sizes]), "D": net.D, "by": net.by}
+    return StateSpace.of(len(A), net.inputs, net.outputs, 0, A=A, B=B, bx=bx, x0=x0, **rest)
