@@ -9,6 +9,7 @@ from scipy.signal import dlsim, lfilter
 
 import drn
 from drn.design.auto import workers
+from drn.design.auto.probe import Probe
 from drn.design.fit import fit_with_held_out
 from drn.records.plants import random_steps
 from drn.records.record import rmse
@@ -59,6 +60,19 @@ def test_the_held_out_simulation_gives_the_reported_error():
     assert known.sum() == model.validation.samples
     error = rmse(held_out[known, 0], noisy(curved(steps(300)))[known])
     assert error == pytest.approx(model.validation.rmse[0], rel=1e-4)
+
+
+def test_a_long_log_gets_several_families_and_a_guarded_final_training(monkeypatch):
+    u, checked, passes = steps(2600), [], Probe.passes
+
+    def watched(probe, *network):
+        checked.append(probe.expected is not None)
+        return passes(probe, *network)
+
+    monkeypatch.setattr(Probe, "passes", watched)
+    model = drn.fit(u, noisy(curved(u)), effort=0.2)
+    assert len(model.members) > 6 and not checked[0] and checked[-1]
+    assert error_on_new_input(model, curved) < NOISE / 2
 
 
 def test_a_model_stays_bounded_on_a_long_input():
