@@ -15,6 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import boxing, cgutils, event, types
 from numba.extending import (
+    NativeValue,
     intrinsic,
     is_jitted,
     models,
@@ -44,8 +45,26 @@ class _Object(types.NamedTuple):
     """The Numba type of our tuples, so that their methods shadow no field of anyone else's."""
 
 
-register_model(_Object)(models.TupleModel)
-unbox(_Object)(boxing.unbox_tuple)
+@register_model(_Object)
+class _ObjectModel(models.TupleModel):
+    """Counts no references to the fields, which would take longer than a small problem's error."""
+
+    def traverse(self, builder: Any) -> list:
+        return []
+
+
+@unbox(_Object)
+def _unbox(kind: _Object, value: Any, c: Any) -> NativeValue:
+    """The fields stay alive until the call from Python ends."""
+    native = boxing.unbox_tuple(kind, value, c)
+
+    def release() -> None:
+        for i, field in enumerate(kind):
+            c.context.nrt.decref(c.builder, field, c.builder.extract_value(native.value, i))
+        if native.cleanup:
+            native.cleanup()
+
+    return NativeValue(native.value, native.is_error, release if c.context.enable_nrt else None)
 
 
 def with_methods(cls: T) -> T:
@@ -54,6 +73,7 @@ def with_methods(cls: T) -> T:
     All such classes share one namespace: a method of one cannot be a field of another, and
     methods of one name take the same number of arguments. A field may hold a kernel that has been
     through `compiled_for`. It is called by its address, so that callers need not compile it again.
+    Kernels borrow these tuples from Python, and can neither make nor return one.
     """
     typeof_impl.register(cls)(lambda value, c: _Object([_field_type(v, c) for v in value], cls))
     for name, member in vars(cls).items():
@@ -81,10 +101,11 @@ def _offer_method(name: str, arity: int) -> None:
 
     positional = [Parameter(f"_{i}", Parameter.POSITIONAL_OR_KEYWORD) for i in range(arity)]
     lookup.__signature__ = Signature(positional)  # type: ignore[attr-defined]
-    overload_method(_Object, name, strict=False, jit_options={"error_model": "numpy"})(lookup)
+    options = {"error_model": "numpy", "forceinline": True}  # a call would copy the whole tuple
+    overload_method(_Object, name, strict=False, jit_options=options)(lookup)
 
 
-def kernel(function: Callable[..., Any], *kinds: type, nogil: bool = True) -> Any:
+def kernel(function: Callable[..., Any], *kinds: type, **options: bool) -> Any:
     """Compile a function on its first call, and keep the machine code on disk.
 
     Numba notices edits to the function's own file only. The cache entry is therefore named after
@@ -99,10 +120,11 @@ def kernel(function: Callable[..., Any], *kinds: type, nogil: bool = True) -> An
         function.__code__, function.__globals__, None, function.__defaults__, cells
     )
     named.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
+    options = {"nogil": True} | options
     try:
-        return numba.njit(named, cache=True, nogil=nogil, error_model="numpy")
+        return numba.njit(named, cache=True, error_model="numpy", **options)
     except RuntimeError:  # no writable folder for the cache
-        return numba.njit(named, nogil=nogil, error_model="numpy")
+        return numba.njit(named, error_model="numpy", **options)
 
 
 def _used_by(names: set[str]) -> set[str]:

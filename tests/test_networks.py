@@ -1,5 +1,7 @@
 """The papers' networks against their equations, written out plainly, and finite differences."""
 
+import sys
+
 import numba
 import numpy as np
 import pytest
@@ -11,8 +13,9 @@ from drn.design.training import RangeScaling
 from drn.networks import lanes, layers
 from drn.networks.feedforward import FeedForward
 from drn.networks.recurrent import GAINS, Architecture, Network, samples
+from drn.optimisers.driver import Rules, solve
 
-SIZES = [(1, 1, 1), (2, 6, 1), (3, 11, 2), (5, 3, 9), (1, 19, 5)]
+SIZES = [(1, 1, 1), (2, 6, 1), (3, 11, 2), (5, 3, 9), (1, 19, 5), (2, 19, 1)]
 every_network = pytest.mark.parametrize("kind", GAINS)
 
 
@@ -86,6 +89,16 @@ def test_truncated_gradient_treats_contexts_as_inputs(kind):
 
     g = network.error(samples([u], [t]), through_time=False).gradient(network.weights)[1]
     np.testing.assert_allclose(g, approx_derivative(error, network.weights), atol=1e-9)
+
+
+def test_compiled_training_neither_leaks_nor_frees_the_arrays_that_it_borrows():
+    network = random_network("iodrn", 2, 3, 1)
+    problem = network.error(samples(*two_recordings(2, 1)))
+    arrays = (problem.setting.gains, problem.setting.data.feed, *problem.setting.space.signals)
+    before = [sys.getrefcount(array) for array in arrays]
+    solve(problem, network.weights, "osbp", Rules(5), compiled=True)
+    problem.gradient(network.weights)
+    assert [sys.getrefcount(array) for array in arrays] == before
 
 
 @every_network

@@ -17,6 +17,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
+_FIRST = ir.IntType(32)(0)
 
 
 class Lanes(types.Type):
@@ -51,7 +52,7 @@ def _shuffle(builder: Any, value: Any, order: list[int]) -> Any:
 
 
 def _spread(builder: Any, number: Any, vector: Any) -> Any:
-    first = builder.insert_element(vector(None), number, ir.IntType(32)(0))
+    first = builder.insert_element(vector(None), number, _FIRST)
     return _shuffle(builder, first, [0] * vector.count)
 
 
@@ -104,7 +105,7 @@ def _total(builder: Any, value: Any) -> Any:
     lanes = range(value.type.count)
     for bit in reversed(range(lanes[-1].bit_length())):
         value = builder.fadd(value, _shuffle(builder, value, [i ^ 2**bit for i in lanes]))
-    return builder.extract_element(value, ir.IntType(32)(0))
+    return builder.extract_element(value, _FIRST)
 
 
 def _power_of_two(builder: Any, n: Any) -> Any:
@@ -126,6 +127,7 @@ store = _operation(_store, types.none)
 fma = _operation(lambda ir, a, b, c: _call(ir, "llvm.fmuladd", a, b, c))  # a * b + c
 rint = _operation(lambda ir, a: _call(ir, "llvm.rint", a))
 total = _operation(_total, types.float64)  # the sum of the lanes
+first = _operation(lambda ir, a: ir.extract_element(a, _FIRST), types.float64)  # lane 0
 at_least = _operation(lambda ir, a, low: ir.select(ir.fcmp_ordered("<", a, low), low, a))
 at_most = _operation(lambda ir, a, high: ir.select(ir.fcmp_ordered(">", a, high), high, a))
 power_of_two = _operation(_power_of_two)  # for whole numbers from -1022 to 1023

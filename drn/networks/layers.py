@@ -107,12 +107,10 @@ def zeros(rows: int, columns: int) -> Array:
     return memory[skip : skip + size].reshape(rows, padded(columns))
 
 
-@shared
-def transposed(matrix: Array, columns: int, room: int) -> Array:
-    """A matrix's first columns as rows, with room for so many numbers in each."""
+@njit(_nrt=False)
+def transpose(matrix: Array, turned: Array) -> None:
+    """Copy a matrix's first columns into the rows of `turned`."""
     short_loops()
-    turned = zeros(columns, room)
     for i in range(len(matrix)):
-        for j in range(columns):
+        for j in range(len(turned)):
             turned[j, i] = matrix[i, j]
-    return turned

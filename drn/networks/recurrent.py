@@ -10,11 +10,10 @@ import numpy as np
 
 from drn.compiled import Array, compiled_for, with_methods
 from drn.networks.layers import padded
-from drn.networks.recurrent_derivatives import Setting, error_kernel, sensitivities
+from drn.networks.recurrent_derivatives import Setting, Workspace, error_kernel, sensitivities
 from drn.networks.recurrent_kernels import (
     Form,
     Samples,
-    Workspace,
     population_squares,
     unit_lanes,
     widths,
@@ -56,7 +55,7 @@ class FreeRunError(NamedTuple):
     def residuals(self, w: Array) -> Array:
         """y - t, with zero where the target does not count. For Python callers only."""
         self.value(w)
-        data, y = self.setting.data, self.setting.space.y[:-1]
+        data, y = self.setting.data, self.setting.space.signals[-1][:-1]
         return ((y - data.targets) * data.counts)[:, : data.p].ravel()
 
     def linearise(self, w: Array) -> tuple[Array, Array]:
@@ -143,7 +142,7 @@ class Network(NamedTuple):
         form, vector = self.architecture.form, np.empty(0)
         space = Workspace.of(form, self.hidden, data)
         setting = Setting(form, hidden, gains, data, space, through_time)
-        half_squares = error_kernel(form.iodrn, unit_lanes(self.hidden))
+        half_squares = error_kernel(form.iodrn, form.iodrn and data.p == 1, unit_lanes(self.hidden))
         compiled_for(half_squares, setting, vector, vector)
         costs = (2.0, 1.0 + len(self.weights))
         return FreeRunError(half_squares, setting, data.counts.sum(), costs)
@@ -152,7 +151,7 @@ class Network(NamedTuple):
         """The hidden outputs x and the outputs y of a free run."""
         problem = self.error(data)
         problem.value(self.weights)
-        _, _, x, y = problem.setting.space
+        _, _, x, y = problem.setting.space.signals
         return x[:-1, : self.hidden], y[:-1, : self.architecture.outputs]
 
     def simulate(self, u: Array) -> Array:

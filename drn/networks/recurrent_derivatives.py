@@ -7,17 +7,49 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from drn.compiled import Array, inlined, kernel, short_loops
-from drn.networks.lanes import WIDTH, blank, fma, load, load_like, one, splat, store, width
-from drn.networks.layers import add_products, padded, transposed, weighted, zeros
-from drn.networks.recurrent_kernels import Form, Samples, Workspace, arrange, recur, widths
+from drn.compiled import Array, inlined, kernel, short_loops, with_methods
+from drn.networks.lanes import WIDTH, blank, fma, load, load_like, one, splat, store, total, width
+from drn.networks.layers import add_products, padded, transpose, weighted, zeros
+from drn.networks.recurrent_kernels import (
+    Form,
+    Samples,
+    arrange,
+    blank_layers,
+    recur,
+    unit_lanes,
+    widths,
+)
 
 _BLOCK = 64  # samples whose derivatives stay in the fastest cache
 _OUTPUTS = WIDTH // 2  # that advance together; networks seldom have more
 
 
+class Workspace(NamedTuple):
+    """The arrays of one network. They are reused, as fresh memory is slow."""
+
+    signals: tuple  # c, z, x and y, a row a sample and one to spare
+    layers: tuple
+    turned: tuple  # Wc and W3 for the way back
+    by_block: tuple  # the error's derivatives by the sums into x and y, for a block of samples
+    sums: tuple  # the squared errors, and the derivatives by the next contexts, Wc, Wz, W3 and b
+
+    @classmethod
+    def of(cls, form: Form, q: int, data: Samples) -> "Workspace":
+        """Room for a network of q units."""
+        room, p = padded(q, unit_lanes(q)), data.p
+        nc, nz = widths(form.iodrn, data.r, room, p)
+        by_weights = (zeros(padded(rows), room) for rows in (nc, nz, p))
+        return cls(
+            tuple(zeros(len(data.feed) + 1, count) for count in (nc, nz, room, p)),
+            blank_layers(form.iodrn, data.r, q, p, 1, unit_lanes(q)),
+            (zeros(q, nc), zeros(p, room)),
+            (zeros(_BLOCK, room), zeros(_BLOCK, p)),
+            (zeros(1, p), zeros(1, nc), *by_weights, zeros(1, p)),
+        )
+
+
+@with_methods
 class Setting(NamedTuple):
     """All that the error depends on, but for the weights."""
 
@@ -30,42 +62,42 @@ class Setting(NamedTuple):
 
 
 @cache
-def error_kernel(iodrn: bool, units: int) -> Any:
+def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
     """The kernel for one kind of network, with so many hidden units advancing together."""
     contexts = _OUTPUTS if iodrn else units
 
     def half_squares(setting: Setting, w: Array, g: Array) -> float:
         """Half the sum of squared errors. Its gradient goes into g, unless g is empty."""
         short_loops()
+        lanes = blank(units), blank(_OUTPUTS)
         form, hidden, gains, data, space, _ = setting
-        layers = arrange(form, w.reshape(1, -1), hidden, gains, data, np.int64(1), np.int64(units))
-        lanes, squares = (blank(units), blank(_OUTPUTS)), zeros(1, data.p)
-        recur(iodrn, 1, lanes, layers, data, space, squares)
+        for sums in space.sums:
+            for i in range(0, sums.size, WIDTH):
+                store(sums, i, splat(0.0))
+        arrange(form, w.reshape(1, -1), hidden, gains, data, np.int64(1), space.layers)
+        recur(iodrn, lone, 1, lanes, space.layers, data, space.signals, space.sums[0])
         if len(g):
-            _gather(setting, _backward(iodrn, lanes, blank(contexts), layers, setting), g)
-        return squares.sum() / 2
+            _backward(iodrn, lone, lanes, blank(contexts), setting)
+            _gather(setting, g)
+        return space.sums[0].sum() / 2
 
-    return kernel(half_squares)
+    return kernel(half_squares, _nrt=False)
 
 
-@njit(forceinline=True)
-def _backward(iodrn: bool, lanes: tuple, contexts: Any, layers: tuple, setting: Setting) -> tuple:
-    """Go back through the signals of a free run. Gives the derivatives by Wc, Wz, W3 and b."""
+@inlined
+def _backward(iodrn: bool, lone: bool, lanes: tuple, contexts: Any, setting: Setting) -> None:
+    """Go back through the signals of a free run, and sum up the derivatives by the weights."""
     short_loops()
-    (units, others), (c, z, x, y) = lanes, setting.space
-    _, targets, counts, starts, _, p = setting.data
+    (units, others), (_, targets, counts, starts, _, p) = lanes, setting.data
+    (c, z, x, y), layers, (wc, w3), (d_x, d_y), (_, d_c, d_wc, d_wz, d_w3, d_b) = setting.space
     n, wide, tall, gain = len(targets), x.shape[1], y.shape[1], setting.gains[0, 0]
-    nc, nz, q = len(layers[0]), len(layers[1]), len(layers[2])
-    wc = transposed(layers[0][: nc if setting.through_time else 0], q, c.shape[1])
-    w3 = transposed(layers[2], p, wide)
-    # The error's derivatives by the next contexts, by a block's sums, and by the weights.
-    d_c, d_x, d_y = zeros(1, c.shape[1]), zeros(_BLOCK, wide), zeros(_BLOCK, p)
-    d_wc, d_wz, d_w3 = zeros(padded(nc), wide), zeros(padded(nz), wide), zeros(tall, wide)
-    d_b = zeros(1, p)
+    (nc, p), nz, q = (1, 1) if lone else (len(layers[0]), p), len(layers[1]), len(wc)
+    transpose(layers[0][: nc if setting.through_time else 0], wc)
+    transpose(layers[2], w3)
     for top in range((n - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
         rows = min(_BLOCK, n - top)
         for t in range(rows - 1, -1, -1):
-            k = top + t
+            k, e, y_by_c = top + t, others, units
             for o in range(0, p, width(others)):
                 out, at = load_like(y, k * tall + o, others), k * tall + o
                 slope = out * (1.0 - out)
@@ -76,21 +108,25 @@ def _backward(iodrn: bool, lanes: tuple, contexts: Any, layers: tuple, setting: 
             for j in range(0, q, width(units)):
                 a = weighted(w3, j, d_y, t * tall, p, 1, units)
                 a, unit = a if iodrn else a + load_like(d_c, j, a), load_like(x, k * wide + j, a)
-                store(d_x, t * wide + j, a * (unit * (1.0 - unit)))
-            for i in range(0, nc, width(contexts)):
+                slope = unit * (1.0 - unit)
+                store(d_x, t * wide + j, a * slope)
+                y_by_c = fma(load_like(w3, j, a) * load_like(layers[0], j, a), slope, y_by_c)
+            if lone and setting.through_time:  # this sum over the units does not wait for e
+                back = fma(e, total(y_by_c), gain * load_like(d_c, 0, e))
+                store(d_c, 0, others if starts[k] else back)
+            for i in range(0, 0 if lone else nc, width(contexts)):
                 back = weighted(wc, i, d_x, t * wide, q, 1, gain * load_like(d_c, i, contexts))
                 store(d_c, i, contexts if starts[k] else back)
         add_products(d_wc, c, top, nc, d_x, 0, rows)
         add_products(d_wz, z, top, nz, d_x, 0, rows)
         add_products(d_w3, d_y, 0, p, x, top, rows)
-    return d_wc, d_wz, d_w3, d_b
 
 
 @inlined
-def _gather(setting: Setting, derivatives: tuple, g: Array) -> None:
+def _gather(setting: Setting, g: Array) -> None:
     """Put the derivatives into g, in the order of the weights."""
     short_loops()
-    (d_wc, d_wz, d_w3, d_b), (iodrn, bias) = derivatives, setting.form
+    (_, _, d_wc, d_wz, d_w3, d_b), (iodrn, bias) = setting.space.sums, setting.form
     r, q, p = setting.data.r, setting.hidden[0], setting.data.p
     nc, nz = widths(iodrn, r, q, p)
     unit = nc + nz + p
@@ -109,7 +145,7 @@ def _gather(setting: Setting, derivatives: tuple, g: Array) -> None:
 def sensitivities(setting: Setting, w: Array) -> Array:
     """dy/dw for every sample and output of the last free run, carried forward through time."""
     form, q, gain = setting.form, setting.hidden[0], setting.gains[0, 0]
-    (_, _, counts, starts, r, p), (c, z, x, y) = setting.data, setting.space
+    (_, _, counts, starts, r, p), (c, z, x, y) = setting.data, setting.space.signals
     nc, nz = widths(form.iodrn, r, q, p)
     size, unit = padded(len(w)), nc + nz + p
     dc, dx, dy = np.zeros((nc, size)), np.empty((q, size)), np.empty((p, size))

@@ -14,15 +14,16 @@ of W3; then b.
 The vector lanes hold either neighbouring units of one network (`m` = 1) or the same unit of `m`
 networks. In both cases signal i of network g is element i * m + g of its array, so the same code
 serves. Its `lanes` are two blanks, which say how many hidden units and how many other signals
-advance together.
+advance together. `lone` marks a single IO-DRN with one output, whose context c is one number.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from drn.compiled import Array, inlined, kernel, shared, short_loops
-from drn.networks.lanes import WIDTH, blank, fma, load_like, one_like, splat, store, width
+from drn.networks.lanes import WIDTH, blank, first, fma, load_like, one_like, splat, store, width
 from drn.networks.layers import logistic, padded, weighted, zeros
 
 GROUP = 2 * WIDTH  # networks that run side by side; their weights then stay in the fastest cache
@@ -46,22 +47,6 @@ class Form(NamedTuple):
     bias: float  # multiplies every threshold: 1, or 0 for a network without them
 
 
-class Workspace(NamedTuple):
-    """One network's signals, a row a sample and one to spare. Reused, as fresh memory is slow."""
-
-    c: Array
-    z: Array
-    x: Array
-    y: Array
-
-    @classmethod
-    def of(cls, form: Form, q: int, data: Samples) -> "Workspace":
-        """Room for a network of q units."""
-        room = padded(q, unit_lanes(q))
-        columns = (*widths(form.iodrn, data.r, room, data.p), room, data.p)
-        return cls(*(zeros(len(data.feed) + 1, count) for count in columns))
-
-
 def unit_lanes(q: int) -> int:
     """How many hidden units of one network advance together."""
     return WIDTH if q <= WIDTH else 2 * WIDTH
@@ -73,18 +58,21 @@ def widths(iodrn: bool, r: int, q: int, p: int) -> tuple[int, int]:
     return (p, 2 * r + 1) if iodrn else (q, r + 1)
 
 
-@kernel
+@shared
+def blank_layers(iodrn: bool, r: int, q: int, p: int, m: Any, lanes: Any) -> tuple:
+    """Room for Wc, Wz and W3 transposed, b, and the gains of c and z, for so many `lanes`."""
+    (nc, nz), room = widths(iodrn, r, q, p), padded(q * m, lanes)
+    wc, wz, w3 = zeros(nc, room), zeros(nz, room), zeros(q, p * m)
+    return wc, wz, w3, zeros(1, p * m), zeros(1, p * m if iodrn else room), zeros(1, nz * m)
+
+
+@njit(_nrt=False)
 def arrange(
-    form: Form, weights: Array, hidden: Array, gains: Array, data: Samples, m: int, lanes: int
-) -> tuple:
-    """Wc, Wz and W3 transposed, b, and the gains of c and z, laid out for so many `lanes`."""
+    form: Form, weights: Array, hidden: Array, gains: Array, data: Samples, m: int, layers: tuple
+) -> None:
+    """Fill `blank_layers` with up to m networks."""
     short_loops()
-    r, p, most = data.r, data.p, 0
-    for q in hidden:
-        most = max(most, q)
-    (nc, nz), room = widths(form.iodrn, r, most, p), padded(most * m, lanes)
-    wc, wz, w3 = zeros(nc, room), zeros(nz, room), zeros(most, p * m)
-    b, keep_c, keep_z = zeros(1, p * m), zeros(1, p * m if form.iodrn else room), zeros(1, nz * m)
+    (wc, wz, w3, b, keep_c, keep_z), r, p, nz = layers, data.r, data.p, len(layers[1])
     for g in range(len(hidden)):
         q, w = hidden[g], weights[g]
         nc = widths(form.iodrn, r, q, p)[0]
@@ -102,7 +90,6 @@ def arrange(
             keep_c[0, i * m + g] = gains[g, 0]
         for i in range(r + 1, nz):
             keep_z[0, i * m + g] = gains[g, 1]
-    return wc, wz, w3, b, keep_c, keep_z
 
 
 @inlined
@@ -118,19 +105,27 @@ def _decayed(keep: Array, signals: Array, row: int, slot: int, fed: Any) -> Any:
 
 @inlined
 def recur(
-    iodrn: bool, m: int, lanes: tuple, layers: tuple, data: Samples, space: tuple, squares: Array
+    iodrn: bool,
+    lone: bool,
+    m: int,
+    lanes: tuple,
+    layers: tuple,
+    data: Samples,
+    space: tuple,
+    squares: Array,
 ) -> None:
     """Add up each output's squared errors. A population's signals alternate between two rows."""
     short_loops()
     (units, others), (wc, wz, w3, b, keep_c, keep_z), (c, z, x, y) = lanes, layers, space
     feed, targets, counts, starts, _, p = data
     nc, nz, q, z0 = len(wc), len(wz), len(w3), 0
+    p, context = 1 if lone else p, 0.0
     for k in range(len(feed)):
         now, then = (k, k + 1) if m == 1 else (k & 1, ~k & 1)
         before, z0, x0, y0 = z0, now * z.shape[1], now * x.shape[1], now * y.shape[1]
         c0, c1 = now * c.shape[1], then * c.shape[1]
         if starts[k]:
-            before = z0
+            before, context = z0, 0.0
             for slot in range(0, c.shape[1], WIDTH):
                 store(c, c0 + slot, splat(0.0))
             for slot in range(0, z.shape[1], WIDTH):
@@ -140,14 +135,19 @@ def recur(
             store(z, z0 + slot, _decayed(keep_z, z, before, slot, fed))
         for slot in range(0, q * m, width(units)):
             a = weighted(wz, slot, z, z0, nz, m, units)
-            a = logistic(weighted(wc, slot, c, c0, nc, m, a))
+            if lone:  # reading the context back from memory would delay every sample
+                a = logistic(fma(context, load_like(wc, slot, a), a))
+            else:
+                a = logistic(weighted(wc, slot, c, c0, nc, m, a))
             store(x, x0 + slot, a)
             if not iodrn:
                 store(c, c1 + slot, _decayed(keep_c, c, c0, slot, a))
         for slot in range(0, p * m, width(others)):
             out = logistic(weighted(w3, slot, x, x0, q, m, load_like(b, slot, others)))
             if iodrn:
-                store(c, c1 + slot, _decayed(keep_c, c, c0, slot, out))
+                following = _decayed(keep_c, c, c0, slot, out)
+                store(c, c1 + slot, following)
+                context = first(following)
             store(y, y0 + slot, out)
             e = (out - _sample(targets, k, slot, m, out)) * _sample(counts, k, slot, m, out)
             store(squares, slot, fma(e, e, load_like(squares, slot, e)))
@@ -160,14 +160,15 @@ def population_squares(
     """The sum of squared errors of each of many networks. Similar sizes should be neighbours."""
     short_loops()
     sums, lanes, m = np.zeros(len(hidden)), (blank(GROUP), blank(GROUP)), np.int64(GROUP)
-    for first in range(0, len(hidden), GROUP):
-        rows = slice(first, first + GROUP)
-        layers = arrange(form, weights[rows], hidden[rows], gains[rows], data, m, m)
+    for top in range(0, len(hidden), GROUP):
+        rows = slice(top, top + GROUP)
+        layers = blank_layers(form.iodrn, data.r, max(hidden[rows]), data.p, m, m)
+        arrange(form, weights[rows], hidden[rows], gains[rows], data, m, layers)
         wc, _, _, b, keep_c, keep_z = layers
         c, z = zeros(2, keep_c.size), zeros(2, keep_z.size)
         x, y, squares = zeros(2, wc.shape[1]), zeros(2, b.size), zeros(1, b.size)
-        recur(form.iodrn, GROUP, lanes, layers, data, (c, z, x, y), squares)
+        recur(form.iodrn, False, GROUP, lanes, layers, data, (c, z, x, y), squares)
         for slot in range(data.p * GROUP):
-            if first + slot % GROUP < len(sums):
-                sums[first + slot % GROUP] += squares[0, slot]
+            if top + slot % GROUP < len(sums):
+                sums[top + slot % GROUP] += squares[0, slot]
     return sums

@@ -14,7 +14,7 @@ import numpy as np
 
 from drn.compiled import Array, kernel, short_loops
 from drn.networks.lanes import WIDTH, fma, load, one, splat, store
-from drn.networks.layers import add_products, padded, transposed, weighted, zeros
+from drn.networks.layers import add_products, padded, transpose, weighted, zeros
 from drn.networks.statespace import Packed, StateSpace
 
 _ROWS = 4  # rows of G S computed together
@@ -77,8 +77,10 @@ def adjoint(network: Packed, states: int, s: Array, e: Array, by_w: Array, by_m:
     short_loops()
     w, m = network.hidden, network.onward
     (linear, units), (signals, rows), used = w.shape, m.shape, states + network.outputs
-    from_x, from_h = transposed(m[:states], used, states), transposed(m[linear:], used, units)
-    to_h = transposed(w[:states], signals - linear, states)
+    from_x, from_h, to_h = zeros(used, states), zeros(used, units), zeros(signals - linear, states)
+    transpose(m[:states], from_x)
+    transpose(m[linear:], from_h)
+    transpose(w[:states], to_h)
     by_sum, by_unit = zeros(len(e) + 1, rows), zeros(len(e), units)  # row k: by [x(k); y(k-1)]
     for t in range(len(e)):
         for o in range(e.shape[1]):
