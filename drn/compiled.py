@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from inspect import Parameter, Signature
 from pathlib import Path
@@ -14,6 +15,8 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import boxing, cgutils, event, types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import (
     NativeValue,
     intrinsic,
@@ -105,6 +108,15 @@ def _offer_method(name: str, arity: int) -> None:
     overload_method(_Object, name, strict=False, jit_options=options)(lookup)
 
 
+class _QuickCache(FunctionCache):
+    """Loads machine code without importing all that Numba needs to compile, SciPy included."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: Callable[..., Any], *kinds: type, **options: bool) -> Any:
     """Compile a function on its first call, and keep the machine code on disk.
 
@@ -120,11 +132,15 @@ def kernel(function: Callable[..., Any], *kinds: type, **options: bool) -> Any:
         function.__code__, function.__globals__, None, function.__defaults__, cells
     )
     named.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-    options = {"nogil": True} | options
-    try:
-        return numba.njit(named, cache=True, error_model="numpy", **options)
-    except RuntimeError:  # no writable folder for the cache
-        return numba.njit(named, error_model="numpy", **options)
+    compiled = numba.njit(named, error_model="numpy", **{"nogil": True} | options)
+    with suppress(RuntimeError):  # no writable folder for the cache
+        compiled._cache = _QuickCache(named)
+    return compiled
+
+
+def brief(function: Callable[..., Any]) -> Any:
+    """A kernel that keeps the GIL, since getting it back would take longer than the call."""
+    return kernel(function, nogil=False)
 
 
 def _used_by(names: set[str]) -> set[str]:

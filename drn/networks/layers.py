@@ -77,10 +77,13 @@ def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int
 
 @njit(_nrt=False)
 def add_products(sums: Array, a: Array, a0: int, count: int, b: Array, b0: int, rows: int) -> None:
-    """sums[i] += Σ_t a[a0 + t, i] b[b0 + t] for at least `count` columns i, four at a time."""
+    """sums[i] += Σ_t a[a0 + t, i] b[b0 + t] for at least `count` columns i, four at a time.
+
+    If a is b, only the lower triangle of the sums is complete.
+    """
     wide = b.shape[1]
     for i in range(0, count, 4):
-        for j in range(0, wide, WIDTH):
+        for j in range(0, i + 1 if a is b else wide, WIDTH):
             s0 = s1 = s2 = s3 = splat(0.0)
             for t in range(rows):
                 at, row = (a0 + t) * a.shape[1] + i, load(b, (b0 + t) * wide + j)

@@ -117,6 +117,7 @@ class Unknowns:
         self._places = np.flatnonzero(_flat(sizes))
         self._sizes = _flat(sizes)[self._places]
         self.count = len(self._places)
+        self.columns = padded(self.count + network.states + 1)  # of the `jacobian`
         hidden, onward = network.packed.hidden, network.packed.onward
         inner = self._places < hidden.size
         source, self._unit = np.divmod(self._places[inner], max(hidden.shape[1], 1))
@@ -159,7 +160,7 @@ class Unknowns:
         the one before it.
         """
         n, p, inner = self._network.states, self._network.outputs, len(self._unit)
-        columns, height = padded(self.count + n + 1), -(-(n + p) // _ROWS) * _ROWS
+        columns, height = self.columns, -(-(n + p) // _ROWS) * _ROWS
         effect = np.zeros((height, columns))
         effect[:, :inner] = packed.onward[len(packed.hidden) + self._unit, :height].T
         effect[self._row, np.arange(inner, self.count)] = 1.0
@@ -168,7 +169,7 @@ class Unknowns:
         memory = np.zeros((2, height, columns))
         memory[0, :n, self.count : self.count + n] = np.eye(n)
         length = 2 * max(_BLOCK // (2 * p * columns), 128 // p, 1)  # even: S ends up in memory[0]
-        space = np.empty((min(length, len(signals) - 1), p, columns))
+        space = zeros(min(length, len(signals) - 1) * p, columns).reshape(-1, p, columns)
         wiring = (n, self._sources, self._units, effect, memory)
         for first in range(0, len(signals) - 1, length):
             block = space[: len(signals) - 1 - first]

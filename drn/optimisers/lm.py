@@ -4,34 +4,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, shared, with_methods
+from drn.compiled import Array, brief, shared, with_methods
 from drn.optimisers.gradient import Step
 from drn.optimisers.linesearch import search_or_restart
 from drn.optimisers.objective import Linear, Point, Stop, dot
 
 
 @shared
-def damped(matrix: Array, damping: Array) -> Array:
-    """matrix + diag(damping)."""
-    return matrix + np.diag(damping)
-
-
-@shared
-def descend(system: Array, g: Array) -> tuple[Array, bool]:
-    """Solve system · d = -g. Gives -g and False if the system is singular."""
+def damped_root(matrix: Array, damping: Array) -> tuple[Array, bool]:
+    """The Cholesky factor of matrix + diag(damping), and whether every pivot was positive."""
     try:
-        return np.linalg.solve(system, -g), True
+        root = np.linalg.cholesky(matrix + np.diag(damping))
+        return root, root[-1, -1] > 0
     except Exception:  # Numba cannot catch a narrower class
-        return -g, False
+        return matrix, False
 
 
-@shared
-def has_full_rank(system: Array) -> bool:
-    """Whether a Cholesky factorisation of the symmetric matrix finds every pivot positive."""
-    try:
-        return np.linalg.cholesky(system)[-1, -1] > 0
-    except Exception:
-        return False
+@brief
+def descend(root: Array, g: Array) -> Array:
+    """Solve root · root' · d = -g. Numba knows no triangular solver."""
+    d = np.empty(len(g))
+    for i in range(len(d)):
+        rest = -g[i]
+        for j in range(i):
+            rest -= root[i, j] * d[j]
+        d[i] = rest / root[i, i]
+    for i in range(len(d) - 1, -1, -1):
+        d[i] = found = d[i] / root[i, i]
+        for j in range(i):
+            d[j] -= root[i, j] * found
+    return d
 
 
 @with_methods
@@ -49,8 +51,9 @@ class LevenbergMarquardt(NamedTuple):
     def step(self, objective: Any, here: Point, memory: tuple[Linear, float, float]) -> Step:
         """Steps 3, 4 and 6. The paper adds t to J'J itself, not to its mean over the samples."""
         linear, t, stride = memory
-        system = damped(linear.matrix, np.full(len(here.x), t / objective.sample_count()))
-        d = descend(system, here.g)[0] if has_full_rank(system) else -here.g
+        damping = np.full(len(here.x), t / objective.sample_count())
+        root, full_rank = damped_root(linear.matrix, damping)
+        d = descend(root, here.g) if full_rank else -here.g
         length = np.sqrt(dot(d, d))
         guess = min(1.0, 2 * stride / length)  # a nearly singular system gives far too long a d
         there, step, stop, failed = search_or_restart(objective, here, d, guess, self.precision)

@@ -9,7 +9,7 @@ import numpy as np
 
 from drn.compiled import Array, shared, with_methods
 from drn.optimisers.gradient import Step
-from drn.optimisers.lm import damped, descend
+from drn.optimisers.lm import damped_root, descend
 from drn.optimisers.objective import EPSILON, Linear, Point, Stop, along, dot
 
 
@@ -35,14 +35,14 @@ def attempt(
     which carries it much further along a curved valley.
     """
     # An unknown that has no effect yet has D = 0, and any damping keeps it still.
-    system = damped(linear.matrix, damping * metric + (metric == 0))
-    d, solved = descend(system, here.g)
-    if not solved:
-        return d, 0.0, 0.0
+    root, full_rank = damped_root(linear.matrix, damping * metric + (metric == 0))
+    if not full_rank:
+        return here.g, 0.0, 0.0
+    d = descend(root, here.g)
     promised = (damping * dot(d, metric * d) - dot(d, here.g)) / 2
     f, pull = objective.trial(along(here.x, 1.0, d), linear)
     if np.isfinite(f):
-        bend, _ = descend(system, pull - here.g - np.dot(linear.matrix, d))
+        bend = descend(root, pull - here.g - linear.matrix @ d)
         if 1e-3 < weighted_norm(bend, metric) / weighted_norm(d, metric) < 0.75:
             bent = along(d, 1.0, bend)
             f_bent = objective.value(along(here.x, 1.0, bent))

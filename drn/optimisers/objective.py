@@ -55,7 +55,7 @@ class Linear(NamedTuple):
 @shared
 def dot(a: Array, b: Array) -> float:
     """The inner product, as a NumPy float: dividing by zero gives infinity, not an exception."""
-    return np.dot(a, b)
+    return a @ b  # `np.dot` would hand the GIL to another thread, and wait to get it back
 
 
 @shared
@@ -91,8 +91,7 @@ class Counted(NamedTuple):
             return np.float64(np.nan)
         if f < self.tally[LOWEST]:
             self.tally[LOWEST] = f
-            for i in range(len(x)):
-                self.best[i] = x[i]
+            np.multiply(x, 1.0, self.best)  # a copy, which compiles far sooner than a slice does
         return np.float64(f)
 
     def sample_count(self) -> float:

@@ -5,7 +5,6 @@ each of first order. Nothing drives their states: they start at zero by default,
 """
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from drn.compiled import Array
 from drn.design.auto.data import Data
@@ -40,7 +39,8 @@ def with_drift(network: StateSpace, data: Data, noise: float) -> StateSpace:
     least = np.maximum(_LEAST_SHARE * mix.sum(axis=1, keepdims=True), (10 * EXACT) ** 2)
     outputs, kinds = np.nonzero(mix[:, 1:] > least)
     sizes = np.eye(net.outputs)[:, outputs] * np.sqrt(mix[outputs, 1 + kinds])
-    A, more = block_diag(net.A, np.diag(np.exp(-1 / memories[kinds]))), (0, len(kinds))
+    more, poles = (0, len(kinds)), np.r_[np.zeros(net.states), np.exp(-1 / memories[kinds])]
+    A = np.pad(net.A, more) + np.diag(poles)
     B, bx, x0 = np.pad(net.B, (more, (0, 0))), np.pad(net.bx, more), np.pad(net.x0, more)
     rest = {"C": np.hstack([net.C, sizes]), "D": net.D, "by": net.by}
     return StateSpace.of(len(A), net.inputs, net.outputs, 0, A=A, B=B, bx=bx, x0=x0, **rest)

@@ -8,7 +8,6 @@ lacks an output, and else 1 more than the number of complete samples just before
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from drn.compiled import Array, inlined
 from drn.design.auto.data import Data
@@ -35,7 +34,7 @@ def likeliest_filters(data: Data, errors: Array) -> Array:
     covariance += np.diag(_RIDGE * covariance.diagonal() + 1e-30)
     # Row block j of the inverse Cholesky factor whitens a sample, given the j before it.
     root = np.linalg.cholesky(covariance)
-    blocks = solve_triangular(root, np.eye(len(root)), lower=True).reshape(-1, p, _MOST_LAGS + 1, p)
+    blocks = np.tril(np.linalg.inv(root)).reshape(-1, p, _MOST_LAGS + 1, p)
     spreads = np.vstack([np.sqrt(covariance.diagonal()[:p]), root.diagonal().reshape(-1, p)])
     sizes = np.r_[0, p * (p - 1) / 2 + p * p * np.arange(_MOST_LAGS + 1)]
     depth = np.argmin(2 * np.log(spreads).sum(axis=1) + sizes * np.log(len(rows)) / len(rows))

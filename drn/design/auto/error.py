@@ -12,13 +12,15 @@ and then a start state for each run.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg.lapack import dgeev
 
-from drn.compiled import Array
+from drn.compiled import Array, brief
 from drn.design.auto.data import Data
-from drn.design.auto.noise import Colour, Whitener, blank_memory, whiten
-from drn.design.auto.passes import FLOOR, Run, Samples, backward, forward
+from drn.design.auto.noise import Colour, Whitener, blank_memory
+from drn.design.auto.passes import FLOOR, Run, Samples, add_block, add_run, backward, forward
+from drn.networks.layers import zeros
 from drn.networks.statespace_jacobian import Unknowns
+
+_SQUARINGS = 12
 
 
 def pole_limit(data: Data) -> float:
@@ -26,8 +28,28 @@ def pole_limit(data: Data) -> float:
     return 1 - 0.5 / max(data.longest, 2)
 
 
+@brief
+def _surely_within(matrix: Array, size: int, limit: float) -> bool:
+    """Whether a power of the leading block proves that its poles lie within the limit.
+
+    This takes a fraction of the time of finding the poles, and mostly succeeds.
+    """
+    powers = np.zeros((_SQUARINGS, size, size))
+    for k in range(_SQUARINGS):
+        norm = 0.0
+        for i in range(size):
+            for j in range(size):
+                for m in range(size if k else 0):
+                    powers[k, i, j] += powers[k - 1, i, m] * powers[k - 1, m, j]
+                powers[k, i, j] += 0.0 if k else matrix[i, j] / limit
+                norm += powers[k, i, j] ** 2
+        if norm < 1:
+            return True
+    return False
+
+
 class FreeRunError:
-    """The objective above. `run` and `radius` describe the last point evaluated."""
+    """The objective above. `run` and `stable` describe the last point evaluated."""
 
     costs = (1.0, 1.0)
 
@@ -49,8 +71,7 @@ class FreeRunError:
         self._check = check
         self._runs, self._unknowns, self._stable = data.runs, unknowns, stable
         self._centre, self._precision = prior
-        known = np.isfinite(data.y)
-        self._measured, counts = known.any(axis=1), np.maximum(known.sum(axis=0), 1.0)
+        counts = np.maximum(np.isfinite(data.y).sum(axis=0), 1.0)
         u, y, limits = map(np.ascontiguousarray, (data.u, data.y, data.limits))
         self._data = Samples(u, y, limits, data.bounds(), counts, Whitener.of(data, colour))
         self._limit = limit
@@ -66,17 +87,18 @@ class FreeRunError:
         if x.tobytes() == self._at:
             return self._f
         self._at, self._f, offset = x.tobytes(), np.inf, x - self._centre
-        prior = (self._precision * offset).dot(offset)
+        prior = self._precision * offset @ offset
         if not prior < np.inf:
             return self._f
         network = self._unknowns.packed(x[: self._unknowns.count])
         self.run = Run(network, *forward(self._data, network, self._starts(x)))
-        misfit = self._data.counts.dot(np.log(self.run.levels / FLOOR))
-        self._transition, radii = network.onward[: self._stable, : self._stable].T, [0.0]
-        if self._stable:  # NumPy's `eigvals` would spend most of its time on checks
-            radii = np.hypot(*dgeev(self._transition, False, False)[:2]).tolist()
-        self.radius = max(radii)
-        excess = sum((radius - self._limit) ** 2 for radius in radii if radius > self._limit)
+        misfit = self._data.counts @ np.log(self.run.levels / FLOOR)
+        self._transition, self._beyond = network.onward[: self._stable, : self._stable].T, []
+        if not _surely_within(network.onward, self._stable, self._limit):
+            radii = np.abs(np.linalg.eigvals(self._transition)).tolist()
+            self._beyond = [radius for radius in radii if radius > self._limit]
+        self.stable = max(self._beyond, default=0) < 1
+        excess = sum((radius - self._limit) ** 2 for radius in self._beyond)
         self._f = float((misfit + prior) / self.samples + self._stiffness**2 * excess) / 2
         return self._f
 
@@ -101,14 +123,9 @@ class FreeRunError:
         n, weights = (len(x) - count) // len(self._runs), slice(0, count)
         whitener = self._data.whitener.scaled(1 / np.sqrt(self.run.levels))
         for i, run in enumerate(self._runs):
-            sums = self._products(run, whitener)
-            start = slice(count + i * n, count + i * n + n)
-            parts = [(weights, weights), (start, slice(count, count + n))]
-            for rows, own_rows in parts:
-                g[rows] += sums[own_rows, -1]
-                for columns, own_columns in parts:
-                    matrix[rows, columns] += sums[own_rows, own_columns]
-        g, matrix = g / self.samples, matrix / self.samples
+            add_run(self._products(run, whitener), count, n, i, g, matrix)
+        g /= self.samples
+        matrix /= self.samples
         walls = self._walls()
         for excess, slope in walls:
             g[weights] += slope * excess
@@ -130,7 +147,7 @@ class FreeRunError:
 
     def _walls(self) -> list[tuple[float, Array]]:
         """For each pole beyond the limit, its penalty's residual and that residual's gradient."""
-        if self.radius <= self._limit:
+        if not self._beyond:
             return []
         poles, modes = np.linalg.eig(self._transition)
         by_hidden, by_onward = map(np.zeros_like, self.run.network[:2])
@@ -144,19 +161,12 @@ class FreeRunError:
         return walls
 
     def _products(self, run: slice, whitener: Whitener) -> Array:
-        """[J e]'[J e] over one run, whitened block by block."""
-        network, signals, errors, excused, _ = self.run
-        first, sums, memory = run.start, 0.0, None
+        """The lower triangle of [J e]'[J e] over one run, block by block."""
+        network, signals = self.run[:2]
+        first, columns = run.start, self._unknowns.columns
+        sums, memory = zeros(columns, columns), blank_memory(whitener, columns)
         for block in self._unknowns.jacobian(network, signals[run.start : run.stop + 1]):
             self._check()
-            here = slice(first, first + len(block))
-            if memory is None:
-                memory = blank_memory(whitener, block.shape[2])
-            block[excused[here]] = 0.0
-            block[:, :, -1] = errors[here]
-            whiten(whitener, block, first, memory)
-            used = np.flatnonzero(self._measured[here])
-            block = block[used[0] : used[-1] + 1] if len(used) else block[:0]
-            rows = block.reshape(-1, block.shape[2])
-            sums, first = sums + rows.T @ rows, here.stop
-        return np.asarray(sums)
+            add_block(whitener, self.run, block, first, memory, sums)
+            first += len(block)
+        return sums

@@ -1,4 +1,4 @@
-"""A network's passes over all the runs, forward and backward.
+"""A network's passes over the runs: forward, backward, and through the Jacobian.
 
 Each is one kernel, since other threads have to wait while Python runs.
 """
@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, kernel
-from drn.design.auto.noise import Whitener, slopes, squares
-from drn.networks.layers import padded, zeros
+from drn.compiled import Array, brief, kernel
+from drn.design.auto.noise import Whitener, slopes, squares, whiten
+from drn.networks.layers import add_products, padded, zeros
 from drn.networks.statespace import Packed, advance, signal_room
 from drn.networks.statespace_jacobian import adjoint
 
 FLOOR = 1e-12  # no standardised mean square counts as better than this
+_ROWS = 48  # of the Jacobian, which stay in the fastest cache while their products are summed
 
 
 class Samples(NamedTuple):
@@ -75,3 +76,36 @@ def backward(data: Samples, base: Run, errors: Array, by_starts: Array) -> tuple
         for j in range(states):
             by_starts[i, j] += by_start[j]
     return by_w, by_m
+
+
+@kernel
+def add_block(
+    whitener: Whitener, base: Run, block: Array, first: int, memory: Array, sums: Array
+) -> None:
+    """Add to the lower triangle of [J e]'[J e], whitened. The block holds J from sample `first`."""
+    samples, outputs, columns = block.shape
+    rows, step = block.reshape(-1, columns), max(_ROWS // outputs, 1)
+    for top in range(0, samples, step):
+        measured, stop = False, min(top + step, samples)
+        for t in range(top, stop):
+            for o in range(outputs):
+                for c in range(columns if base.excused[first + t, o] else 0):
+                    block[t, o, c] = 0.0
+                block[t, o, columns - 1] = base.errors[first + t, o]
+                measured |= whitener.weights[first + t, o] != 0
+        whiten(whitener, block[top:stop], first + top, memory)
+        if measured:
+            at = top * outputs
+            add_products(sums, rows, at, columns, rows, at, (stop - top) * outputs)
+
+
+@brief
+def add_run(sums: Array, count: int, states: int, run: int, g: Array, matrix: Array) -> None:
+    """Add those sums to the normal equations of `count` weights and each run's start state."""
+    for i in range(count + states):
+        row = i if i < count else i + run * states
+        g[row] += sums[-1, i]
+        for j in range(i + 1):
+            column = j if j < count else j + run * states
+            matrix[row, column] += sums[i, j]
+            matrix[column, row] = matrix[row, column]

@@ -8,13 +8,13 @@ for each channel are the likeliest ones. Feeding the predictions back gives the 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from drn.compiled import Array
 from drn.design.auto.arx import balanced, held, regressed_rows, stable, truncated
 from drn.design.auto.data import Data
 from drn.design.auto.echoes import depths
 from drn.networks.statespace import StateSpace
+from drn.optimisers.lm import descend
 
 _MEMORIES = 10  # how many are tried
 _MOST_STATES = 16
@@ -65,16 +65,16 @@ class _Posterior:
     def __init__(self, prior: _Prior, gram: Array, samples: int) -> None:
         self.prior, root = prior, prior.root()
         seen = root.T @ gram[:-1, :-1] @ root
-        self._factor = cho_factor(seen + (1 + 1e-13 * seen.trace()) * np.eye(len(root)))
+        self._factor = np.linalg.cholesky(seen + (1 + 1e-13 * seen.trace()) * np.eye(len(root)))
         cross = root.T @ gram[:-1, -1]
-        self._z = cho_solve(self._factor, cross)
+        self._z = descend(self._factor, -cross)
         self._noise = max((gram[-1, -1] - cross @ self._z) / samples, 1e-12)
         self.weights = root @ self._z
-        self.surprise = samples * np.log(self._noise) / 2 + np.log(self._factor[0].diagonal()).sum()
+        self.surprise = samples * np.log(self._noise) / 2 + np.log(self._factor.diagonal()).sum()
 
     def resized(self) -> _Prior:
         """The prior after MacKay's update, which moves its sizes towards the likeliest."""
-        known = 1 - cho_solve(self._factor, np.eye(len(self._z))).diagonal()
+        known = 1 - (np.linalg.inv(self._factor) ** 2).sum(axis=0)
         chains = (len(self.prior.sizes), len(self.prior.lags))
         found, expected = (
             np.resize(each, chains).sum(axis=1) + 0.01 for each in (self._z**2 / self._noise, known)

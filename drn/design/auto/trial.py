@@ -93,7 +93,7 @@ class Trial:
             nonlocal stable
             self.iterations += 1
             values.append(problem.value(point.x))
-            stable = point.x if problem.radius < 1 else stable
+            stable = point.x if problem.stable else stable
             if hidden and self.iterations % (4 if self.iterations < 24 else 12) == 0:
                 self._keep(problem, point.x)
             return len(values) > span + 3 and values[-span - 1] - point.f < span * _STALL
@@ -111,7 +111,7 @@ class Trial:
 
     def _keep(self, problem: FreeRunError, x: Array) -> None:
         """Make an iterate a checkpoint if it qualifies."""
-        if not np.isfinite(problem.value(x)) or problem.radius >= 1:
+        if not np.isfinite(problem.value(x)) or not problem.stable:
             return
         network, states, errors, straying = problem.run.network, problem.states(), np.empty(0), 0.0
         if not self.recipe.hidden or self._probe.passes(network, states.shape[1]):
