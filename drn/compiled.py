@@ -161,7 +161,7 @@ def thread_count() -> int:
 
 
 def allow_interrupt() -> None:
-    """Let Ctrl-C end a compiled loop that holds the GIL. Python loops need no help."""
+    """Let Ctrl-C end a compiled loop, which waits here for the GIL. Python loops need no help."""
 
 
 @intrinsic
@@ -169,7 +169,11 @@ def _check_signals(_: Any) -> Any:
     def lower(context: Any, builder: Any, *_: Any) -> Any:
         kind = ir.FunctionType(ir.IntType(32), [])
         check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
-        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.call(check, []))):
+        python = context.get_python_api(builder)
+        gil = python.gil_ensure()
+        raised = cgutils.is_not_null(builder, builder.call(check, []))
+        python.gil_release(gil)
+        with cgutils.if_unlikely(builder, raised):
             context.call_conv.return_exc(builder)  # pass on what the signal handler raised
         return context.get_dummy_value()
 

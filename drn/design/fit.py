@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import Data, join
-from drn.design.auto.designer import Brief, Design, Progress, design
+from drn.design.auto.data import join
+from drn.design.auto.designer import Design, Progress, design
+from drn.design.auto.plan import Plan
 from drn.design.auto.recordings import checked, saturation
 from drn.design.auto.scores import mean_square, score
 from drn.design.auto.team import trim
-from drn.design.auto.workers import working
+from drn.design.auto.workers import Workers, working
 from drn.model import Candidate, Model, Validation
 
 METHODS = ("auto", "linear", "gabp", "esbp")
@@ -74,17 +75,17 @@ def fit_with_held_out(
     limits = saturation(plant) if method == "auto" else np.outer([-1, 1], y_scale * np.inf)
     data = join(us, ys, _rounded((limits - y_offset) / y_scale))
     del us, ys
-    brief = Brief(int(seed), float(effort), networks=method == "auto")
+    seed, effort, papers = int(seed), float(effort), method in ("gabp", "esbp")
     with working() as workers, np.errstate(all="ignore"):
-        if method in ("auto", "linear"):
-            found, shift, stretch = design(data, brief, workers, report), np.zeros(1), np.ones(1)
+        plan = Plan.of(data, effort, one_fold=papers)
+        if papers:
+            report(0.0, method.upper())
+            how = {"algorithm": method, "network": network or "iodrn", "effort": effort}
+            found, shift, stretch = _as_in_the_papers(plan, workers, seed, how)
         else:
-            linear_only = brief._replace(one_fold=True)
-            found = design(data, linear_only, workers, lambda done, stage: report(done / 5, stage))
-            report(0.2, method.upper())
-            found, shift, stretch = _as_in_the_papers(
-                data, found, brief, method, network or "iodrn"
-            )
+            found = design(plan, seed, method == "auto", workers, report)
+            shift, stretch = np.zeros(1), np.ones(1)
+    rows = plan.held_out()
     scores = (found.errors, found.mean_errors, found.linear_errors)
     rmse, mean, linear = (
         (np.sqrt(np.nan_to_num(mean_square(e), nan=1.0)) * y_scale).tolist() for e in scores
@@ -102,10 +103,10 @@ def fit_with_held_out(
         input_range=plant.input_range(),
         output_limits=limits,
         method=method,
-        validation=Validation(rmse, mean, linear, len(found.rows), found.candidates),
+        validation=Validation(rmse, mean, linear, len(rows), found.candidates),
     )
     simulated = np.full(data.y.shape, np.nan)
-    simulated[found.rows] = y_offset + y_scale * (data.y[found.rows] + found.errors)
+    simulated[rows] = y_offset + y_scale * (data.y[rows] + found.errors)
     report(1.0, "done")
     return Fit(model, [simulated[run] for run in data.runs])
 
@@ -144,7 +145,7 @@ def _rounded(values: Array) -> Array:
 
 
 def _as_in_the_papers(
-    data: Data, baseline: Design, brief: Brief, method: str, network: str
+    plan: Plan, workers: Workers, seed: int, how: dict[str, Any]
 ) -> tuple[Design, Array, Array]:
     """GABP or ESBP, with the same samples held out as for the linear baseline.
 
@@ -152,14 +153,14 @@ def _as_in_the_papers(
     """
     from drn.design.papers import design_state_space  # `auto` starts sooner without it
 
-    training = data.without(np.isin(data.rows, baseline.rows))
+    linear = workers.aside(lambda: design(plan, seed, False, workers, lambda share, stage: None))
+    data, rows = plan.everything, plan.held_out()
+    training = data.without(np.isin(data.rows, rows))
     us, ys = ([each[run] for run in data.runs] for each in (training.u, training.y))
-    member, shift, stretch = design_state_space(
-        us, ys, algorithm=method, network=network, seed=brief.seed, effort=brief.effort
-    )
+    member, shift, stretch = design_state_space(us, ys, seed=seed, **how)
     simulated = shift + stretch * np.concatenate([member.simulate(u) for u in us])
-    errors = (simulated - data.y)[baseline.rows]
-    name = f"{network.upper()} by {method.upper()}, {member.hidden} hidden units"
+    errors, baseline = (simulated - data.y)[rows], linear()
+    name = f"{how['network'].upper()} by {how['algorithm'].upper()}, {member.hidden} hidden units"
     tried = [
         c._replace(fate="best linear model") if c.fate == "chosen" else c
         for c in baseline.candidates

@@ -70,6 +70,7 @@ def _drive(
     here, memory = method.start(objective, x)
     trace = [(tally[WORK], here.f)]
     stop, lowest = Stop.RUNNING, here
+    stride = 1 + int(1e6 / (objective.sample_count() * len(x)))  # a few milliseconds of work
     while True:
         iteration, steepest = len(trace) - 1, np.abs(here.g).max()
         lowest = here if here.f < lowest.f else lowest
@@ -89,7 +90,8 @@ def _drive(
                 stop = Stop.STALLED
         if stop != Stop.RUNNING:
             return lowest.g, memory, stop, np.array(trace)
-        allow_interrupt()
+        if iteration % stride == 0:
+            allow_interrupt()
         there, memory, stop = method.step(objective, here, memory)
         if abs(there.f - here.f) < rules.tolerance and stop != Stop.NOT_FINITE:
             moved = along(there.x, -1.0, here.x)
@@ -103,7 +105,7 @@ def _drive(
 
 @cache
 def _compiled_drive(*kinds: Any) -> Any:
-    return kernel(_drive, *kinds, nogil=False)
+    return kernel(_drive, *kinds)
 
 
 def solve(

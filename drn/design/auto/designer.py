@@ -1,4 +1,4 @@
-"""The automatic designer, step by step. docs/designer.md gives the reasons."""
+"""The automatic designer, step by step from a `Plan`. docs/designer.md gives the reasons."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import dead_times
-from drn.design.auto.data import FOLDS, Data, blocks, excerpt
 from drn.design.auto.drift import with_drift
 from drn.design.auto.final import final_networks
-from drn.design.auto.fold import WINDOW, Fold
+from drn.design.auto.fold import WINDOW
 from drn.design.auto.linear import enter_smooth, search_linear
 from drn.design.auto.nonlinear import search_networks
+from drn.design.auto.plan import Plan
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
+from drn.design.auto.recipe import MOST_WEIGHTS
 from drn.design.auto.scores import EXACT, clearly_better, drifts, evidence, score
 from drn.design.auto.team import pick_team, strangers, team_errors, with_smooth
 from drn.design.auto.workers import Workers
@@ -23,7 +22,6 @@ from drn.model import Candidate
 from drn.networks.statespace import StateSpace
 
 Progress = Callable[[float, str], None]  # the share done, and the name of the stage
-_CROSS_VALIDATED = 2500  # longer records hold out one fold only
 
 
 class Design(NamedTuple):
@@ -31,47 +29,18 @@ class Design(NamedTuple):
 
     members: list[StateSpace]
     delays: tuple[int, ...]
-    rows: Array  # the held-out samples, counted through all recordings
     errors: Array
     mean_errors: Array
     linear_errors: Array
     candidates: list[Candidate]
 
 
-class Brief(NamedTuple):
-    """What the designer is asked for."""
-
-    seed: int
-    effort: float
-    networks: bool = True  # whether to go beyond linear models
-    one_fold: bool = False  # whether to hold out a single fold, even of a short record
-
-
-def design(everything: Data, brief: Brief, workers: Workers, progress: Progress) -> Design:
-    """Choose and train a model."""
-    # 1. A budget of work, in the units of `Recipe.cost`, sets how many samples the search uses.
-    work = brief.effort * float(np.clip(0.1 * everything.y.size ** (2 / 3), 3.0, 70.0))
-    if len(everything.y) > _CROSS_VALIDATED:  # on less, a wider search mostly finds luckier models
-        work *= 1.5
-    m, p = everything.u.shape[1], everything.y.shape[1]
-    typical = Recipe(3 + p, (0,) * m, hidden=8)
-    data = excerpt(everything, max(work / 2000 / typical.cost_per_sample(p), 3000))
-
-    # 2. Estimate dead times, and set the held-out folds aside.
-    effects = dead_times(data)
-    onsets = tuple(onset or 0 for onset in effects)
-    block = blocks(data, max(onsets))
-    short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost_on(data) < work
-    numbers = range(FOLDS) if short and not brief.one_fold else [FOLDS - 1]
-    folds = [Fold(data, block, number) for number in numbers]
-    probe = Probe.of(data, np.random.default_rng(brief.seed))
+def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: Progress) -> Design:
+    """Choose and train a model, which is linear unless `nonlinear` allows networks."""
+    everything, data, work, onsets, any_effect, folds = plan
+    probe = Probe.of(data, np.random.default_rng(seed))
     race = Race(
-        data,
-        folds,
-        probe,
-        brief.seed,
-        workers,
-        lambda spent: progress(min(spent / work, 0.99), stage),
+        data, folds, probe, seed, workers, lambda spent: progress(min(spent / work, 0.99), stage)
     )
 
     # 3. The best linear model is the baseline, and linear models are the roots of all networks.
@@ -85,7 +54,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     team = linear
 
     # 4. Networks have to beat it clearly.
-    if brief.networks and best.error > EXACT:
+    if nonlinear and best.error > EXACT:
         stage = "networks"
         race.probe = probe.bounded(data, best.networks()[0], best.error)
         # Integrating plants are logged under feedback, where the input follows the state. A curve
@@ -101,7 +70,7 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     mean = np.concatenate([fold.mean_errors() for fold in folds])
     holding = np.concatenate([fold.holding_errors() for fold in folds])
     blind = min(mean, holding, key=score)
-    luck = 10 if set(effects) == {None} else 0  # an effect found in step 2 is no accident
+    luck = 0 if any_effect else 10  # an effect found in step 2 is no accident
     if evidence(team_errors(linear), blind) <= luck:
         linear = race.entries[:1]  # the static one
     if evidence(team_errors(team), blind) <= 2 * luck:  # more tries, so more luck
@@ -120,15 +89,8 @@ def design(everything: Data, brief: Brief, workers: Workers, progress: Progress)
     if plain and drifts(errors) and race.dominant_memory() * data.longest < WINDOW:
         drifting = [with_drift(net, data.late(delays), score(errors)) for net in networks]
         networks = drifting if sum(net.weights for net in drifting) <= MOST_WEIGHTS else networks
-    return Design(
-        networks,
-        delays,
-        data.rows[np.concatenate([fold.rows for fold in folds])],
-        errors,
-        mean,
-        team_errors(linear),
-        [_candidate(entry, team, linear) for entry in race.entries],
-    )
+    candidates = [_candidate(entry, team, linear) for entry in race.entries]
+    return Design(networks, delays, errors, mean, team_errors(linear), candidates)
 
 
 def _candidate(entry: Entry, team: list[Entry], linear: list[Entry]) -> Candidate:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from threading import Event
 from typing import TypeVar
 
@@ -30,6 +31,12 @@ class Workers:
                 return job(item)
 
         return self._pool.map(quietly, items)
+
+    def aside(self, job: Callable[[], R]) -> Callable[[], R]:
+        """Start a job, which may use `map`, on all cores but the caller's. Call for its result."""
+        if thread_count() == 1:
+            return job
+        return partial(next, self.map(lambda _: job(), [None]))
 
     def check(self) -> None:
         """End the calling job if the fit has been given up."""

@@ -1,0 +1,48 @@
+"""The designer's first two steps: what it may spend, and which samples it holds out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.arx import dead_times
+from drn.design.auto.data import FOLDS, Data, blocks, excerpt
+from drn.design.auto.fold import Fold
+from drn.design.auto.recipe import Recipe
+
+_CROSS_VALIDATED = 2500  # longer records hold out one fold only
+
+
+class Plan(NamedTuple):
+    """All that is settled before the first model is trained."""
+
+    everything: Data
+    data: Data  # the samples that the search uses
+    work: float  # in the units of `Recipe.cost`
+    onsets: tuple[int, ...]  # each input's dead time
+    any_effect: bool  # whether an input was seen to have one
+    folds: list[Fold]
+
+    @classmethod
+    def of(cls, everything: Data, effort: float, one_fold: bool) -> "Plan":
+        """`one_fold` holds out a single fold, even of a short record."""
+        # 1. A budget of work sets how many samples the search uses.
+        work = effort * float(np.clip(0.1 * everything.y.size ** (2 / 3), 3.0, 70.0))
+        # On a short record, a wider search mostly finds luckier models.
+        work *= 1.5 if len(everything.y) > _CROSS_VALIDATED else 1
+        m, p = everything.u.shape[1], everything.y.shape[1]
+        typical = Recipe(3 + p, (0,) * m, hidden=8)
+        data = excerpt(everything, max(work / 2000 / typical.cost_per_sample(p), 3000))
+
+        # 2. Estimate dead times, and set the held-out folds aside.
+        effects = dead_times(data)
+        onsets = tuple(onset or 0 for onset in effects)
+        block = blocks(data, max(onsets))
+        short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost_on(data) < work
+        numbers = range(FOLDS) if short and not one_fold else [FOLDS - 1]
+        folds = [Fold(data, block, number) for number in numbers]
+        return cls(everything, data, work, onsets, set(effects) != {None}, folds)
+
+    def held_out(self) -> Array:
+        """The held-out samples, counted through all recordings."""
+        return self.data.rows[np.concatenate([fold.rows for fold in self.folds])]
