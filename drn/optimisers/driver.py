@@ -65,12 +65,11 @@ class Result(NamedTuple):
 
 
 def _drive(
-    method: Any, objective: Any, tally: Array, x: Array, rules: Rules, callback: Any
+    method: Any, objective: Any, tally: Array, x: Array, rules: Rules, callback: Any, stride: int
 ) -> tuple[Array, Any, Stop, Array]:
     here, memory = method.start(objective, x)
     trace = [(tally[WORK], here.f)]
     stop, lowest = Stop.RUNNING, here
-    stride = 1 + int(1e6 / (objective.sample_count() * len(x)))  # a few milliseconds of work
     while True:
         iteration, steepest = len(trace) - 1, np.abs(here.g).max()
         lowest = here if here.f < lowest.f else lowest
@@ -142,9 +141,11 @@ def solve(
         objective = (Sloped if differences == "slopes" else Differenced)(counted, sizes)
     kinds: Any = map(type, (stepper, objective, problem))
     drive = _compiled_drive(*kinds) if compiled else _drive
+    # So many iterations take about a millisecond, after which a compiled loop looks for Ctrl-C.
+    stride = 1 + int(1e6 / getattr(problem, "samples", np.inf) / len(x)) if compiled else 1
     with np.errstate(all="ignore"):
         g, memory, stop, trace = drive(
-            stepper, objective, tally, x, Rules(*map(float, rules)), callback
+            stepper, objective, tally, x, Rules(*map(float, rules)), callback, stride
         )
     derivatives = int(tally[GRADIENTS] + tally[JACOBIANS])
     f, work = float(tally[LOWEST]), float(tally[WORK])
