@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +12,7 @@ from drn.design.auto.arx import arx, balanced, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
 from drn.design.auto.drift import variances
 from drn.design.auto.echoes import likeliest_filters
-from drn.design.auto.error import FreeRunError
+from drn.design.auto.error import FreeRunError, _surely_within
 from drn.design.auto.fold import Fold
 from drn.design.auto.noise import Colour
 from drn.design.auto.nonlinear import _shortest_delays
@@ -77,6 +78,14 @@ def test_the_pull_is_the_gradient_and_changes_by_the_gauss_newton_matrix(pole):
     _, gradient, matrix = problem.normal(x)
     np.testing.assert_allclose(differences(problem.pull, x), matrix, atol=1e-6)
     np.testing.assert_allclose(problem.pull(x), gradient, atol=1e-10)
+
+
+def test_matrix_powers_vouch_for_poles_well_within_the_limit_and_for_none_beyond():
+    rng = np.random.default_rng(0)
+    for size, share in product((1, 2, 5, 12), (0.3, 0.98, 1.0001, 3.0, np.nan)):
+        matrix = rng.normal(size=(size + 2, size + 3))
+        matrix *= 0.9 * share / np.abs(np.linalg.eigvals(matrix[:size, :size])).max()
+        assert _surely_within(matrix, size, 0.9) == (share < 1)
 
 
 def test_each_input_gets_its_dead_time():

@@ -220,6 +220,15 @@ def test_units_and_threads_do_not_change_the_model(monkeypatch):
     np.testing.assert_allclose(scaled.simulate(1e-7 * u), 1e5 * plain.simulate(u) + 1e7, rtol=1e-12)
 
 
+def test_the_baseline_beside_a_papers_designer_is_the_same_on_any_number_of_threads(monkeypatch):
+    u, found = steps(200), []
+    for count in (1, 2, 3):
+        monkeypatch.setattr(workers, "thread_count", lambda count=count: count)
+        model = drn.fit(u, noisy(curved(u)), method="esbp", effort=0.01)
+        found.append((model.members, model.validation))
+    assert found[0] == found[1] == found[2]
+
+
 def test_columns_go_by_name_and_a_constant_input_has_no_effect():
     frame = pd.DataFrame({"valve": steps(200), "mode": 3.0})
     frame["level"] = noisy(lag(frame["valve"]))

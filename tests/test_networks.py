@@ -91,6 +91,14 @@ def test_truncated_gradient_treats_contexts_as_inputs(kind):
     np.testing.assert_allclose(g, approx_derivative(error, network.weights), atol=1e-9)
 
 
+@pytest.mark.parametrize("kind", GAINS)
+def test_the_gradient_over_a_long_record(kind):
+    rng, network = np.random.default_rng(2), random_network(kind, 2, 10, 2)
+    problem = network.error(samples([rng.random((900, 2))], [rng.random((900, 2))]))
+    slopes = approx_derivative(problem.value, network.weights)
+    np.testing.assert_allclose(problem.gradient(network.weights)[1], slopes, atol=1e-9)
+
+
 def test_compiled_training_neither_leaks_nor_frees_the_arrays_that_it_borrows():
     network = random_network("iodrn", 2, 3, 1)
     problem = network.error(samples(*two_recordings(2, 1)))

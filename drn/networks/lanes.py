@@ -95,6 +95,13 @@ def _store(builder: Any, array: Any, offset: Any, value: Any) -> None:
     builder.store(value, _address(builder, array, offset, value.type), align=8)
 
 
+def _prefetch(builder: Any, array: Any, offset: Any) -> None:
+    word, address = ir.IntType(32), builder.gep(array, [offset])
+    kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [address, word(0), word(2), word(1)])  # to read; into level 2; data
+
+
 def _call(builder: Any, name: str, *operands: Any) -> Any:
     vector = operands[0].type
     kind, name = ir.FunctionType(vector, [vector] * len(operands)), f"{name}.v{vector.count}f64"
@@ -124,6 +131,7 @@ load_like = _operation(lambda ir, a, i, like: _load(ir, a, i, like.type))
 one_like = _operation(lambda ir, a, i, like: _one(ir, a, i, like.type))
 zero_like = _operation(lambda ir, like: like.type(None))
 store = _operation(_store, types.none)
+prefetch = _operation(_prefetch, types.none)  # a.flat[i] will be read soon; any i is harmless
 fma = _operation(lambda ir, a, b, c: _call(ir, "llvm.fmuladd", a, b, c))  # a * b + c
 rint = _operation(lambda ir, a: _call(ir, "llvm.rint", a))
 total = _operation(_total, types.float64)  # the sum of the lanes

@@ -17,12 +17,14 @@ from drn.networks.lanes import (
     one,
     one_like,
     power_of_two,
+    prefetch,
     rint,
     splat,
     store,
     zero_like,
 )
 
+_CACHED_ROWS = 500  # a record this short is in the cache anyway
 _LN2 = math.log(2)
 _C1, _C2, _C3 = _LN2 / 2, 5 * _LN2**2 / 44, _LN2**3 / 66
 _C4, _C5, _C6 = _LN2**4 / 792, _LN2**5 / 15840, _LN2**6 / 665280
@@ -73,6 +75,15 @@ def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int
         b = fma(signal(signals, first + m, m, a), load_like(w, slot + row, a), b)
         first, slot = first + 2 * m, slot + 2 * row
     return a + b if count > 1 else a
+
+
+@inlined
+def fetch_row(arrays: tuple, k: int) -> None:
+    """Have row k of each array brought to the cache: processors foresee only a few such streams."""
+    if k > _CACHED_ROWS:
+        for rows in arrays:
+            for i in range(0, rows.shape[1], WIDTH):
+                prefetch(rows, k * rows.shape[1] + i)
 
 
 @njit(_nrt=False)

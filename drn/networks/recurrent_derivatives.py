@@ -10,7 +10,7 @@ import numpy as np
 
 from drn.compiled import Array, inlined, kernel, short_loops, with_methods
 from drn.networks.lanes import WIDTH, blank, fma, load, load_like, one, splat, store, total, width
-from drn.networks.layers import add_products, padded, transpose, weighted, zeros
+from drn.networks.layers import add_products, fetch_row, padded, transpose, weighted, zeros
 from drn.networks.recurrent_kernels import (
     Form,
     Samples,
@@ -98,6 +98,7 @@ def _backward(iodrn: bool, lone: bool, lanes: tuple, contexts: Any, setting: Set
         rows = min(_BLOCK, n - top)
         for t in range(rows - 1, -1, -1):
             k, e, y_by_c = top + t, others, units
+            fetch_row((c, z, x, y, targets, counts), k - _BLOCK)
             for o in range(0, p, width(others)):
                 out, at = load_like(y, k * tall + o, others), k * tall + o
                 slope = out * (1.0 - out)
