@@ -19,7 +19,7 @@ from drn.design.auto.nonlinear import _shortest_delays
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
-from drn.design.auto.scores import clearly_better, independent_samples, score
+from drn.design.auto.scores import clearly_better, independent_samples, networks_win, score
 from drn.design.auto.smooth import needed_order, smooth_model
 from drn.design.auto.team import pick_team, strangers, trim, with_smooth
 from drn.design.auto.trial import Trial
@@ -169,6 +169,19 @@ def test_a_smooth_model_pairs_with_a_leader_that_errs_differently():
 def test_a_challenger_needs_a_wider_margin_where_errors_drift(pole, ratio, wins):
     errors = lfilter([1], [1, -pole], white(2000))[:, None]
     assert clearly_better(ratio * errors, errors) == wins
+
+
+@pytest.mark.parametrize(
+    ("slow", "fast", "wins"),
+    [(1.0, 0.5, True), (0.5, 1.3, False), (0.5, 1.0, True), (0.1, 1.3, True)],
+)
+def test_the_steps_of_drifting_errors_settle_a_close_contest(slow, fast, wins):
+    rows = np.arange(1000) + np.arange(1000) // 125  # eight stretches
+    drift, ripple = np.sin(rows / 90)[:, None], 0.1 * white(1000)[:, None]
+    networks, linear = slow * drift + fast * ripple, drift + ripple
+    assert networks_win(networks, linear, rows) == wins
+    networks[::2] = linear[::2] = np.nan  # without neighbours there are no steps
+    assert networks_win(networks, linear, rows) == (slow < 1)
 
 
 def test_growing_and_standardising_leave_the_outputs_alone():

@@ -15,7 +15,7 @@ from drn.design.auto.plan import Plan
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS
-from drn.design.auto.scores import EXACT, clearly_better, drifts, evidence, score
+from drn.design.auto.scores import EXACT, drifts, evidence, networks_win, score
 from drn.design.auto.team import pick_team, strangers, team_errors, with_smooth
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
@@ -63,7 +63,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         share = 0.85 if len(folds) > 1 else 0.75 if data is everything else 0.55
         ranked = search_networks(race, best, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers, probe)
-        if clearly_better(team_errors(mixed), team_errors(linear)):
+        if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
             team = mixed
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.

@@ -54,6 +54,22 @@ def clearly_better(challenger: Array, holder: Array) -> bool:
     return score(holder) > EXACT and bool(ratio < 0.75 or (ratio < 1 - margin and significant))
 
 
+def networks_win(networks: Array, linear: Array, rows: Array) -> bool:
+    """Whether networks replace the linear model, by their errors at these held-out rows.
+
+    A real curve also shows in the errors' steps from sample to sample, where drift hardly hides it.
+    Slow states that merely trace the drift lower the errors, but not their steps.
+    """
+    if score(linear) / 3 < score(networks) < score(linear):
+        neighbours = np.diff(rows) == 1
+        ours, theirs = (np.nan_to_num(np.diff(e, axis=0))[neighbours] for e in (networks, linear))
+        if clearly_better(ours, theirs):
+            return True
+        if clearly_better(1.05 * theirs, ours):
+            return False
+    return clearly_better(networks, linear)
+
+
 def evidence(errors: Array, baseline: Array) -> float:
     """Twice the log of the likelihood ratio by which the errors are below the baseline's."""
     return float(
