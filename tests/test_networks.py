@@ -15,7 +15,7 @@ from drn.networks.feedforward import FeedForward
 from drn.networks.recurrent import GAINS, Architecture, Network, samples
 from drn.optimisers.driver import Rules, solve
 
-SIZES = [(1, 1, 1), (2, 6, 1), (3, 11, 2), (5, 3, 9), (1, 19, 5), (2, 19, 1)]
+SIZES = [(1, 1, 1), (2, 6, 1), (3, 11, 2), (5, 3, 9), (1, 19, 5), (2, 11, 1), (2, 19, 1)]
 every_network = pytest.mark.parametrize("kind", GAINS)
 
 
@@ -79,9 +79,10 @@ def test_error_and_derivatives(kind, size, thresholds):
 
 
 @every_network
-def test_truncated_gradient_treats_contexts_as_inputs(kind):
-    network, rng = random_network(kind, 2, 3, 1), np.random.default_rng(2)
-    u, t = rng.random((12, 2)), rng.random((12, 1))
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_truncated_gradient_treats_contexts_as_inputs(kind, outputs):
+    network, rng = random_network(kind, 2, 3, outputs), np.random.default_rng(2)
+    u, t = rng.random((12, 2)), rng.random((12, outputs))
     contexts = by_the_paper(network, u)[1]
 
     def error(w):

@@ -142,7 +142,9 @@ class Network(NamedTuple):
         form, vector = self.architecture.form, np.empty(0)
         space = Workspace.of(form, self.hidden, data)
         setting = Setting(form, hidden, gains, data, space, through_time)
-        half_squares = error_kernel(form.iodrn, form.iodrn and data.p == 1, unit_lanes(self.hidden))
+        units = unit_lanes(self.hidden)
+        lone = form.iodrn and data.p == 1 and self.hidden <= units
+        half_squares = error_kernel(form.iodrn, lone, units)
         compiled_for(half_squares, setting, vector, vector)
         costs = (2.0, 1.0 + len(self.weights))
         return FreeRunError(half_squares, setting, data.counts.sum(), costs)

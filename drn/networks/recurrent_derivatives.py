@@ -9,7 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drn.compiled import Array, inlined, kernel, short_loops, with_methods
-from drn.networks.lanes import WIDTH, blank, fma, load, load_like, one, splat, store, total, width
+from drn.networks.lanes import (
+    WIDTH,
+    blank,
+    fma,
+    load,
+    load_like,
+    one,
+    one_like,
+    splat,
+    store,
+    total,
+    width,
+)
 from drn.networks.layers import add_products, fetch_row, padded, transpose, weighted, zeros
 from drn.networks.recurrent_kernels import (
     Form,
@@ -33,6 +45,7 @@ class Workspace(NamedTuple):
     turned: tuple  # Wc and W3 for the way back
     by_block: tuple  # the error's derivatives by the sums into x and y, for a block of samples
     sums: tuple  # the squared errors, and the derivatives by the next contexts, Wc, Wz, W3 and b
+    carried: tuple  # a lone network's dc/dw, for Wc, Wz, W3 and b
 
     @classmethod
     def of(cls, form: Form, q: int, data: Samples) -> "Workspace":
@@ -46,6 +59,7 @@ class Workspace(NamedTuple):
             (zeros(q, nc), zeros(p, room)),
             (zeros(_BLOCK, room), zeros(_BLOCK, p)),
             (zeros(1, p), zeros(1, nc), *by_weights, zeros(1, p)),
+            (zeros(1, room), zeros(nz, room), zeros(1, room), zeros(1, 1)),
         )
 
 
@@ -71,13 +85,22 @@ def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
         short_loops()
         lanes = blank(units), blank(_OUTPUTS)
         form, hidden, gains, data, space, _ = setting
-        for sums in space.sums:
+        for sums in space.sums + space.carried:
             for i in range(0, sums.size, WIDTH):
                 store(sums, i, splat(0.0))
         arrange(form, w.reshape(1, -1), hidden, gains, data, np.int64(1), space.layers)
-        recur(iodrn, lone, 1, lanes, space.layers, data, space.signals, space.sums[0])
+        transpose(space.layers[2], space.turned[1])
+        arrays, context = (space.layers, space.signals, space.sums[0]), 0.0
+        for k in range(len(data.feed)):
+            if lone:
+                context = recur(True, 1, lanes, arrays, data, k, 0.0 if data.starts[k] else context)
+                if len(g):
+                    _onward(lanes[0], setting, k)
+            else:
+                recur(iodrn, 1, lanes, arrays, data, k, None)
         if len(g):
-            _backward(iodrn, lone, lanes, blank(contexts), setting)
+            if not lone:
+                _backward(iodrn, lanes, blank(contexts), setting)
             _gather(setting, g)
         return space.sums[0].sum() / 2
 
@@ -85,19 +108,49 @@ def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
 
 
 @inlined
-def _backward(iodrn: bool, lone: bool, lanes: tuple, contexts: Any, setting: Setting) -> None:
+def _onward(units: Any, setting: Setting, k: int) -> None:
+    """Add a sample's share of a lone network's gradient, and carry dc/dw on to the next sample.
+
+    Unlike a backward pass, this can be done while the processor waits for the recurrence.
+    """
+    short_loops()
+    (_, targets, counts, starts, _, _), space, wide = setting.data, setting.space, width(units)
+    (c, z, x, y), (wc, wz), w3 = space.signals, space.layers[:2], space.turned[1]
+    (_, _, d_wc, d_wz, d_w3, d_b), (c_wc, c_wz, c_w3, c_b) = space.sums, space.carried
+    out, unit = y[k, 0], load_like(x, k * wide, units)
+    slope, kept = out * (1 - out), setting.through_time and not starts[k]
+    y_by_a = slope * load_like(w3, 0, unit) * unit * (1.0 - unit)
+    y_by_c = total(y_by_a * load_like(wc, 0, unit))
+    chain = (out - targets[k, 0]) * counts[k, 0], kept * y_by_c, kept * setting.gains[0, 0]
+    _carry(d_wc, c_wc, 0, c[k, 0] * y_by_a, chain)
+    for i in range(len(wz)):
+        _carry(d_wz, c_wz, i * wide, one_like(z, k * z.shape[1] + i, unit) * y_by_a, chain)
+    _carry(d_w3, c_w3, 0, slope * unit, chain)
+    _carry(d_b, c_b, 0, splat(slope), chain)
+
+
+@inlined
+def _carry(sums: Array, carried: Array, at: int, direct: Any, chain: tuple) -> None:
+    """With dy/dw = direct + dy/dc · dc/dw, add e · dy/dw to the sums, and update dc/dw."""
+    (e, y_by_c, gain), c_by_w = chain, load_like(carried, at, direct)
+    y_by_w = fma(y_by_c, c_by_w, direct)
+    store(sums, at, fma(e, y_by_w, load_like(sums, at, direct)))
+    store(carried, at, fma(gain, c_by_w, y_by_w))
+
+
+@inlined
+def _backward(iodrn: bool, lanes: tuple, contexts: Any, setting: Setting) -> None:
     """Go back through the signals of a free run, and sum up the derivatives by the weights."""
     short_loops()
     (units, others), (_, targets, counts, starts, _, p) = lanes, setting.data
-    (c, z, x, y), layers, (wc, w3), (d_x, d_y), (_, d_c, d_wc, d_wz, d_w3, d_b) = setting.space
+    (c, z, x, y), layers, (wc, w3), (d_x, d_y), (_, d_c, d_wc, d_wz, d_w3, d_b), _ = setting.space
     n, wide, tall, gain = len(targets), x.shape[1], y.shape[1], setting.gains[0, 0]
-    (nc, p), nz, q = (1, 1) if lone else (len(layers[0]), p), len(layers[1]), len(wc)
+    nc, nz, q = len(layers[0]), len(layers[1]), len(wc)
     transpose(layers[0][: nc if setting.through_time else 0], wc)
-    transpose(layers[2], w3)
     for top in range((n - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
         rows = min(_BLOCK, n - top)
         for t in range(rows - 1, -1, -1):
-            k, e, y_by_c = top + t, others, units
+            k = top + t
             fetch_row((c, z, x, y, targets, counts), k - _BLOCK)
             for o in range(0, p, width(others)):
                 out, at = load_like(y, k * tall + o, others), k * tall + o
@@ -109,13 +162,8 @@ def _backward(iodrn: bool, lone: bool, lanes: tuple, contexts: Any, setting: Set
             for j in range(0, q, width(units)):
                 a = weighted(w3, j, d_y, t * tall, p, 1, units)
                 a, unit = a if iodrn else a + load_like(d_c, j, a), load_like(x, k * wide + j, a)
-                slope = unit * (1.0 - unit)
-                store(d_x, t * wide + j, a * slope)
-                y_by_c = fma(load_like(w3, j, a) * load_like(layers[0], j, a), slope, y_by_c)
-            if lone and setting.through_time:  # this sum over the units does not wait for e
-                back = fma(e, total(y_by_c), gain * load_like(d_c, 0, e))
-                store(d_c, 0, others if starts[k] else back)
-            for i in range(0, 0 if lone else nc, width(contexts)):
+                store(d_x, t * wide + j, a * (unit * (1.0 - unit)))
+            for i in range(0, nc, width(contexts)):
                 back = weighted(wc, i, d_x, t * wide, q, 1, gain * load_like(d_c, i, contexts))
                 store(d_c, i, contexts if starts[k] else back)
         add_products(d_wc, c, top, nc, d_x, 0, rows)

@@ -14,7 +14,8 @@ of W3; then b.
 The vector lanes hold either neighbouring units of one network (`m` = 1) or the same unit of `m`
 networks. In both cases signal i of network g is element i * m + g of its array, so the same code
 serves. Its `lanes` are two blanks, which say how many hidden units and how many other signals
-advance together. `lone` marks a single IO-DRN with one output, whose context c is one number.
+advance together. A lone network is a single IO-DRN with one output, whose hidden units all advance
+together. Its context c is one number.
 """
 
 from typing import Any, NamedTuple
@@ -105,52 +106,47 @@ def _decayed(keep: Array, signals: Array, row: int, slot: int, fed: Any) -> Any:
 
 @inlined
 def recur(
-    iodrn: bool,
-    lone: bool,
-    m: int,
-    lanes: tuple,
-    layers: tuple,
-    data: Samples,
-    space: tuple,
-    squares: Array,
-) -> None:
-    """Add up each output's squared errors. A population's signals alternate between two rows."""
+    iodrn: bool, m: int, lanes: tuple, arrays: tuple, data: Samples, k: int, context: Any
+) -> Any:
+    """Go through sample k, and add its squared errors. A population alternates between two rows.
+
+    `arrays` are the layers, the signals and the sums of squares. `context` is None, or a lone
+    network's c(k), and the result its c(k+1): reading it back from memory would delay every sample.
+    """
     short_loops()
-    (units, others), (wc, wz, w3, b, keep_c, keep_z), (c, z, x, y) = lanes, layers, space
+    (units, others), ((wc, wz, w3, b, keep_c, keep_z), (c, z, x, y), squares) = lanes, arrays
     feed, targets, counts, starts, _, p = data
-    nc, nz, q, z0 = len(wc), len(wz), len(w3), 0
-    p, context = 1 if lone else p, 0.0
-    for k in range(len(feed)):
-        now, then = (k, k + 1) if m == 1 else (k & 1, ~k & 1)
-        before, z0, x0, y0 = z0, now * z.shape[1], now * x.shape[1], now * y.shape[1]
-        c0, c1 = now * c.shape[1], then * c.shape[1]
-        if starts[k]:
-            before, context = z0, 0.0
-            for slot in range(0, c.shape[1], WIDTH):
-                store(c, c0 + slot, splat(0.0))
-            for slot in range(0, z.shape[1], WIDTH):
-                store(z, z0 + slot, splat(0.0))
-        for slot in range(0, nz * m, width(others)):
-            fed = _sample(feed, k, slot, m, others)
-            store(z, z0 + slot, _decayed(keep_z, z, before, slot, fed))
-        for slot in range(0, q * m, width(units)):
-            a = weighted(wz, slot, z, z0, nz, m, units)
-            if lone:  # reading the context back from memory would delay every sample
-                a = logistic(fma(context, load_like(wc, slot, a), a))
-            else:
-                a = logistic(weighted(wc, slot, c, c0, nc, m, a))
-            store(x, x0 + slot, a)
-            if not iodrn:
-                store(c, c1 + slot, _decayed(keep_c, c, c0, slot, a))
-        for slot in range(0, p * m, width(others)):
-            out = logistic(weighted(w3, slot, x, x0, q, m, load_like(b, slot, others)))
-            if iodrn:
-                following = _decayed(keep_c, c, c0, slot, out)
-                store(c, c1 + slot, following)
-                context = first(following)
-            store(y, y0 + slot, out)
-            e = (out - _sample(targets, k, slot, m, out)) * _sample(counts, k, slot, m, out)
-            store(squares, slot, fma(e, e, load_like(squares, slot, e)))
+    nc, nz, q, p = len(wc), len(wz), len(w3), p if context is None else 1
+    last, now, then = (k - 1, k, k + 1) if m == 1 else (~k & 1, k & 1, ~k & 1)
+    before, z0, x0, y0 = last * z.shape[1], now * z.shape[1], now * x.shape[1], now * y.shape[1]
+    c0, c1, following = now * c.shape[1], then * c.shape[1], others
+    if starts[k]:
+        before = z0
+        for slot in range(0, c.shape[1], WIDTH):
+            store(c, c0 + slot, splat(0.0))
+        for slot in range(0, z.shape[1], WIDTH):
+            store(z, z0 + slot, splat(0.0))
+    for slot in range(0, nz * m, width(others)):
+        fed = _sample(feed, k, slot, m, others)
+        store(z, z0 + slot, _decayed(keep_z, z, before, slot, fed))
+    for slot in range(0, q * m if context is None else 1, width(units)):
+        a = weighted(wz, slot, z, z0, nz, m, units)
+        if context is None:
+            a = logistic(weighted(wc, slot, c, c0, nc, m, a))
+        else:
+            a = logistic(fma(context, load_like(wc, slot, a), a))
+        store(x, x0 + slot, a)
+        if not iodrn:
+            store(c, c1 + slot, _decayed(keep_c, c, c0, slot, a))
+    for slot in range(0, p * m, width(others)):
+        out = logistic(weighted(w3, slot, x, x0, q, m, load_like(b, slot, others)))
+        if iodrn:
+            following = _decayed(keep_c, c, c0, slot, out)
+            store(c, c1 + slot, following)
+        store(y, y0 + slot, out)
+        e = (out - _sample(targets, k, slot, m, out)) * _sample(counts, k, slot, m, out)
+        store(squares, slot, fma(e, e, load_like(squares, slot, e)))
+    return first(following)
 
 
 @kernel
@@ -167,7 +163,8 @@ def population_squares(
         wc, _, _, b, keep_c, keep_z = layers
         c, z = zeros(2, keep_c.size), zeros(2, keep_z.size)
         x, y, squares = zeros(2, wc.shape[1]), zeros(2, b.size), zeros(1, b.size)
-        recur(form.iodrn, False, GROUP, lanes, layers, data, (c, z, x, y), squares)
+        for k in range(len(data.feed)):
+            recur(form.iodrn, GROUP, lanes, (layers, (c, z, x, y), squares), data, k, None)
         for slot in range(data.p * GROUP):
             if top + slot % GROUP < len(sums):
                 sums[top + slot % GROUP] += squares[0, slot]
