@@ -1,7 +1,8 @@
 """Candidates, and the bookkeeping of the work spent on training them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -113,20 +114,30 @@ class Race:
         return len(self.folds) * recipe.cost_on(self.data)
 
     def train(self, entries: Sequence[Entry], work: float, most: int, least: int = 3) -> None:
-        """Share out the work equally, within limits on the number of iterations."""
-        going = [e for e in entries if not e.done]
+        """Share out the work equally, within limits on the number of iterations.
 
-        def stint(job: tuple[Entry, int]) -> tuple[Trial, int]:
-            entry, fold = job
+        No newcomer reads a parent that is in training, or the threads' timing would decide where
+        it starts. It waits for that parent, which has to come before it in `entries`.
+        """
+        going, folds = [e for e in entries if not e.done], range(len(self.folds))
+
+        def stint(entry: Entry, fold: int) -> tuple[Trial, int]:
             trial = entry.trials[fold] if entry.trials else self._begin(entry, fold)
             iterations = int(np.clip(work / len(going) / self.cost(entry.recipe), least, most))
             return trial, 0 if trial.converged else 2 + trial.train(iterations, self.workers.check)
 
-        folds = range(len(self.folds))
-        results = self.workers.map(stint, [(entry, fold) for entry in going for fold in folds])
+        def started(some: list[Entry]) -> dict[Entry, Iterator[tuple[Trial, int]]]:
+            return {entry: self.workers.map(partial(stint, entry), folds) for entry in some}
+
+        waiting = [e for e in going if not e.trials and e.parent in going]
+        if waiting and waiting[0] is going[1]:  # it branches off at once, to keep a core busy
+            first = waiting.pop(0)
+            first.trials = [self._begin(first, fold) for fold in folds]
+        results = started([e for e in going if e not in waiting])
         for entry in going:
-            entry.trials, counts = map(list, zip(*(next(results) for _ in folds), strict=True))
+            entry.trials, counts = map(list, zip(*results[entry], strict=True))
             entry.review()
+            results |= started([e for e in waiting if e.parent is entry])
             if self._rests_on_a_slow_mode(entry):
                 entry.merit *= 1 + 2 * doubt(entry.errors)
             self.spent += self.cost(entry.recipe) * sum(counts) / len(counts)
