@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
@@ -17,12 +18,13 @@ from drn.design.auto.fold import Fold
 from drn.design.auto.noise import Colour
 from drn.design.auto.nonlinear import _shortest_delays
 from drn.design.auto.probe import Probe
-from drn.design.auto.race import Entry
+from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
 from drn.design.auto.scores import clearly_better, independent_samples, networks_win, score
 from drn.design.auto.smooth import needed_order, smooth_model
 from drn.design.auto.team import pick_team, strangers, trim, with_smooth
 from drn.design.auto.trial import Trial
+from drn.design.auto.workers import working
 from drn.model import combine
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_jacobian import Unknowns
@@ -283,6 +285,30 @@ def test_the_final_training_may_not_wander_into_a_false_steady_state():
     slightly, far = (replace(network, by=network.by + shift).packed for shift in (0.29, 0.31))
     assert probe.passes(far, 2) and probe.near(network).passes(slightly, 2)
     assert not probe.near(network).passes(far, 2)
+
+
+def test_newcomers_start_from_the_same_networks_however_the_threads_are_timed(monkeypatch):
+    u, found = white(300), []
+    data = data_of([u], [lfilter([0, 0.5], [1, -0.5], np.tanh(2 * u))])
+    probe, recipe = Probe.of(data, np.random.default_rng(0)), Recipe(2, (0,), hidden=3)
+    for owner, name in ((Entry, "review"), (Race, "_begin")):
+        with working() as workers, monkeypatch.context() as patch:
+            race = Race(data, [Fold(data, blocks(data), 0)], probe, 0, workers, lambda spent: None)
+            race.train([linear := race.enter(recipe._replace(hidden=0))], 1.0, 3)
+            race.train([parent := race.enter(recipe, linear)], 1.0, 3)
+            children = [race.enter(recipe._replace(hidden=q), parent) for q in (4, 5)]
+            patch.setattr(owner, name, delayed(getattr(owner, name)))
+            race.train([parent, *children], 1.0, 8)
+        found.append([child.error for child in children])
+    assert found[0] == found[1] and np.isfinite(found).all()
+
+
+def delayed(method):
+    def late(*arguments):
+        time.sleep(0.2)
+        return method(*arguments)
+
+    return late
 
 
 def network_entry(errors, parent=None, folds=1, **recipe):

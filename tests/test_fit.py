@@ -1,5 +1,4 @@
 import threading
-import time
 from dataclasses import replace
 from functools import cache
 
@@ -11,7 +10,6 @@ from scipy.signal import dlsim, lfilter
 import drn
 from drn.design.auto import workers
 from drn.design.auto.probe import Probe
-from drn.design.auto.race import Entry, Race
 from drn.design.fit import fit_with_held_out
 from drn.records.plants import random_steps
 from drn.records.record import rmse
@@ -220,21 +218,6 @@ def test_units_and_threads_do_not_change_the_model(monkeypatch):
     scaled = drn.fit(1e-7 * u, 1e5 * y + 1e7, effort=QUICK)
     assert plain.members == scaled.members
     np.testing.assert_allclose(scaled.simulate(1e-7 * u), 1e5 * plain.simulate(u) + 1e7, rtol=1e-12)
-
-
-@pytest.mark.parametrize(("rows", "effort"), [(200, 0.3), (200, 0.6)])
-def test_the_timing_of_the_threads_does_not_change_the_search(monkeypatch, rows, effort):
-    u, found = steps(rows), []
-    for owner, name in ((Entry, "review"), (Race, "_begin")):
-
-        def late(*arguments, method=getattr(owner, name)):  # noqa: B008
-            time.sleep(0.03)
-            return method(*arguments)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(owner, name, late)
-            found.append(drn.fit(u, noisy(curved(u)), effort=effort).validation)
-    assert found[0] == found[1]
 
 
 def test_the_baseline_beside_a_papers_designer_is_the_same_on_any_number_of_threads(monkeypatch):
