@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import boxing, cgutils, event, types
-from numba.core.caching import FunctionCache
+from numba.core import cgutils, event, types
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import (
     NativeValue,
@@ -59,7 +59,9 @@ class _ObjectModel(models.TupleModel):
 @unbox(_Object)
 def _unbox(kind: _Object, value: Any, c: Any) -> NativeValue:
     """The fields stay alive until the call from Python ends."""
-    native = boxing.unbox_tuple(kind, value, c)
+    from numba.core.boxing import unbox_tuple  # only the compiler needs it
+
+    native = unbox_tuple(kind, value, c)
 
     def release() -> None:
         for i, field in enumerate(kind):
@@ -108,8 +110,18 @@ def _offer_method(name: str, arity: int) -> None:
     overload_method(_Object, name, strict=False, jit_options=options)(lookup)
 
 
+class _LeanEntry(CompileResultCacheImpl):
+    """Leaves out the callees' environments that hold nothing, as each would import its module."""
+
+    def reduce(self, cres: Any) -> tuple:
+        *rest, environments = super().reduce(cres)
+        return *rest, tuple(each for each in environments if each.consts)
+
+
 class _QuickCache(FunctionCache):
     """Loads machine code without importing all that Numba needs to compile, SciPy included."""
+
+    _impl_class = _LeanEntry
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
@@ -133,6 +145,7 @@ def kernel(function: Callable[..., Any], *kinds: type, **options: bool) -> Any:
     )
     named.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
     compiled = numba.njit(named, error_model="numpy", **{"nogil": True} | options)
+    compiled._compilation_chain_init_hook = lambda: None  # a search of all installed packages
     with suppress(RuntimeError):  # no writable folder for the cache
         compiled._cache = _QuickCache(named)
     return compiled

@@ -249,6 +249,16 @@ def test_a_paper_method_is_scored_beside_the_same_baselines():
     assert rmse(model.simulate(u)[:, 0], 50 + lag(u), 20) < 0.5 * model.validation.mean_rmse[0]
 
 
+@pytest.mark.parametrize("method", ["auto", "linear", "gabp", "esbp"])
+def test_progress_rises_on_the_way(method):
+    u, shares = steps(200), []
+    y = noisy(curved(u))
+    drn.fit(u, y, method=method, effort=QUICK, progress=lambda share, _: shares.append(share))
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1]) == (0, 1)
+    assert len(set(shares)) > 3
+
+
 def test_an_interrupt_leaves_no_worker_running():
     def interrupt(share, stage):
         if stage == "networks":

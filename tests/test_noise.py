@@ -1,22 +1,30 @@
 import numpy as np
 import pytest
+from numba import njit
 from scipy.linalg import solve_discrete_lyapunov
 from scipy.signal import dlsim, lfilter
 from test_auto_parts import data_of, white
 
 from drn.design.auto.echoes import likeliest_filters
 from drn.design.auto.noise import Colour, Whitener, blank_memory, likeliest_colour, whiten
+from drn.networks.lanes import WIDTH, blank
 
 A, B = np.array([[0.7, 0.5], [-0.4, 0.6]]), np.array([[1, 0], [0.8, 0.5]])
 
 
+@njit
+def whiten_lanes(whitener, rows, first, memory):
+    whiten(whitener, rows, first, memory, blank(WIDTH))
+
+
 def whitened(data, colour, errors):
     """In blocks, as the Jacobian is."""
-    rows, whitener = errors[:, :, None].copy(), Whitener.of(data, colour)
+    rows, whitener = np.repeat(errors[:, :, None], 2 * WIDTH, axis=2), Whitener.of(data, colour)
     for run in data.runs:
-        memory = blank_memory(whitener, 1)
+        memory = blank_memory(whitener, 2 * WIDTH)
         for first in range(run.start, run.stop, 7):
-            whiten(whitener, rows[first : min(first + 7, run.stop)], first, memory)
+            whiten_lanes(whitener, rows[first : min(first + 7, run.stop)], first, memory)
+    assert (rows == rows[:, :, :1]).all()
     return rows[:, :, 0]
 
 

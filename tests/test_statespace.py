@@ -7,7 +7,7 @@ from scipy.signal import dlsim
 from scipy.special import expit
 
 from drn.networks.statespace import SHAPES, StateSpace
-from drn.networks.statespace_jacobian import Unknowns, adjoint
+from drn.networks.statespace_jacobian import Unknowns, adjoint, sensitivities
 from drn.networks.statespace_start import likeliest_start
 
 SIZES = [(3, 2, 2, 5), (0, 1, 1, 0), (0, 2, 1, 3), (4, 1, 1, 0), (9, 2, 11, 17)]
@@ -65,7 +65,9 @@ def test_the_jacobian_agrees_with_differences_across_blocks(size):
     np.testing.assert_array_equal(unknowns.network(2 * theta).D, net.D)
 
     signals = net.packed.run(u, net.x0, trace=True)[1]
-    jacobian = np.concatenate([block.copy() for block in unknowns.jacobian(net.packed, signals)])
+    jacobian, wiring = np.empty((len(u), p, unknowns.columns)), unknowns.wiring(net.packed)
+    for first in range(0, len(u), 21):
+        sensitivities(net.packed, wiring, signals, first, jacobian[first : first + 21])
     point = np.r_[theta, net.x0]
     for direction in np.random.default_rng(3).normal(size=(3, len(point))):
         ends = [np.split(point + h * direction, [len(theta)]) for h in (1e-6, -1e-6)]

@@ -1,7 +1,9 @@
 """The `drn` command. Each subcommand imports what it needs, so that `--help` is immediate."""
 
 import argparse
+import atexit
 import csv
+import gc
 import io
 import math
 import os
@@ -19,6 +21,9 @@ _READING = ("time", "sample_time", "decimal", "dates", "sheet", "encoding", "mis
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if argv is None:  # the process is ours, and most of its objects are those of imported modules
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     args.rest = rest

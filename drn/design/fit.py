@@ -79,9 +79,9 @@ def fit_with_held_out(
     with working() as workers, np.errstate(all="ignore"):
         plan = Plan.of(data, effort, one_fold=papers)
         if papers:
-            report(0.0, method.upper())
-            how = {"algorithm": method, "network": network or "iodrn", "effort": effort}
-            found, shift, stretch = _as_in_the_papers(plan, workers, seed, how)
+            found, shift, stretch = _as_in_the_papers(
+                plan, workers, method, network or "iodrn", seed, effort, report
+            )
         else:
             found = design(plan, seed, method == "auto", workers, report)
             shift, stretch = np.zeros(1), np.ones(1)
@@ -145,7 +145,13 @@ def _rounded(values: Array) -> Array:
 
 
 def _as_in_the_papers(
-    plan: Plan, workers: Workers, seed: int, how: dict[str, Any]
+    plan: Plan,
+    workers: Workers,
+    method: str,
+    network: str,
+    seed: int,
+    effort: float,
+    progress: Progress,
 ) -> tuple[Design, Array, Array]:
     """GABP or ESBP, with the same samples held out as for the linear baseline.
 
@@ -157,10 +163,18 @@ def _as_in_the_papers(
     data, rows = plan.everything, plan.held_out()
     training = data.without(np.isin(data.rows, rows))
     us, ys = ([each[run] for run in data.runs] for each in (training.u, training.y))
-    member, shift, stretch = design_state_space(us, ys, seed=seed, **how)
+    member, shift, stretch = design_state_space(
+        us,
+        ys,
+        method,
+        network,
+        seed,
+        effort,
+        lambda share: progress(min(share, 0.99), method.upper()),
+    )
     simulated = shift + stretch * np.concatenate([member.simulate(u) for u in us])
     errors, baseline = (simulated - data.y)[rows], linear()
-    name = f"{how['network'].upper()} by {how['algorithm'].upper()}, {member.hidden} hidden units"
+    name = f"{network.upper()} by {method.upper()}, {member.hidden} hidden units"
     tried = [
         c._replace(fate="best linear model") if c.fate == "chosen" else c
         for c in baseline.candidates

@@ -1,5 +1,6 @@
 """The designers of Shi et al. by name, and their networks in state-space form."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,13 @@ def as_state_space(network: Network, inputs: RangeScaling) -> StateSpace:
 
 
 def design_state_space(
-    us: list[Array], ys: list[Array], *, algorithm: str, network: str, seed: int, effort: float
+    us: list[Array],
+    ys: list[Array],
+    method: str,
+    network: str,
+    seed: int,
+    effort: float,
+    report: Callable[[float], None],
 ) -> tuple[StateSpace, Array, Array]:
     """Design a network for `drn.fit`, with the paper's settings and goal, on a budget of work.
 
@@ -62,6 +69,6 @@ def design_state_space(
     evaluations = effort * np.clip(1e8 / len(scaled.data.feed), 2e3, 1e5)
     training = Training(cap=10**9, budget=1e3 + float(evaluations))
     shape = Architecture(network, us[0].shape[1], ys[0].shape[1])
-    run = Run(shape, scaled.data, training, np.random.default_rng(seed))
-    DESIGNERS[algorithm]().design(run)
+    run = Run(shape, scaled.data, training, np.random.default_rng(seed), report)
+    DESIGNERS[method]().design(run)
     return as_state_space(run.outcome()[1], scaled.u), scaled.y.offset, scaled.y.scale

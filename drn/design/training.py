@@ -1,6 +1,6 @@
 """What the papers' designers share: scaled data, gradient training, and the account of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -80,6 +80,7 @@ class Run:
     data: Samples
     training: Training
     rng: np.random.Generator
+    report: Callable[[float], None] = lambda share: None  # told how much of the budget is spent
     generations: int = 0
     iterations: int = 0
     work: float = 0.0
@@ -104,6 +105,7 @@ class Run:
         self.error = float(np.sqrt(np.nanmin(mean_squares)))
         if self.best is None or self.error < self.best[0] or self.error <= self.training.goal:
             self.best = (self.error, network)
+        self.report(work[-1] / self.training.budget)
 
     def train(self, network: Network, iterations: float = np.inf) -> tuple[Network, Stop]:
         """Train the weights until the goal, for at most so many iterations."""

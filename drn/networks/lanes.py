@@ -13,10 +13,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
+WIDEST = 2 * WIDTH if "+avx512f" in codegen.get_host_cpu_features() else WIDTH  # registers allowing
 _FIRST = ir.IntType(32)(0)
 
 

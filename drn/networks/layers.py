@@ -8,18 +8,17 @@ from numba import njit
 
 from drn.compiled import Array, inlined, shared, short_loops
 from drn.networks.lanes import (
+    WIDEST,
     WIDTH,
     at_least,
     at_most,
+    blank,
     fma,
-    load,
     load_like,
-    one,
     one_like,
     power_of_two,
     prefetch,
     rint,
-    splat,
     store,
     zero_like,
 )
@@ -92,18 +91,30 @@ def add_products(sums: Array, a: Array, a0: int, count: int, b: Array, b0: int, 
 
     If a is b, only the lower triangle of the sums is complete.
     """
-    wide = b.shape[1]
+    short_loops()
     for i in range(0, count, 4):
-        for j in range(0, i + 1 if a is b else wide, WIDTH):
-            s0 = s1 = s2 = s3 = splat(0.0)
-            for t in range(rows):
-                at, row = (a0 + t) * a.shape[1] + i, load(b, (b0 + t) * wide + j)
-                s0, s1 = fma(one(a, at), row, s0), fma(one(a, at + 1), row, s1)
-                s2, s3 = fma(one(a, at + 2), row, s2), fma(one(a, at + 3), row, s3)
-            at = i * wide + j
-            for s in (s0, s1, s2, s3):
-                store(sums, at, load(sums, at) + s)
-                at += wide
+        j, end = 0, i + 1 if a is b else b.shape[1]
+        while WIDEST > WIDTH and j + WIDTH < end:
+            _add_tile(sums, i, j, a, a0, b, b0, rows, blank(WIDEST))
+            j += WIDEST
+        while j < end:
+            _add_tile(sums, i, j, a, a0, b, b0, rows, blank(WIDTH))
+            j += WIDTH
+
+
+@inlined
+def _add_tile(
+    sums: Array, i: int, j: int, a: Array, a0: int, b: Array, b0: int, rows: int, zero: Any
+) -> None:
+    wide, s0, s1, s2, s3 = b.shape[1], zero, zero, zero, zero
+    for t in range(rows):
+        at, row = (a0 + t) * a.shape[1] + i, load_like(b, (b0 + t) * wide + j, zero)
+        s0, s1 = fma(one_like(a, at, row), row, s0), fma(one_like(a, at + 1, row), row, s1)
+        s2, s3 = fma(one_like(a, at + 2, row), row, s2), fma(one_like(a, at + 3, row), row, s3)
+    at = i * wide + j
+    for s in (s0, s1, s2, s3):
+        store(sums, at, load_like(sums, at, s) + s)
+        at += wide
 
 
 @shared

@@ -42,10 +42,14 @@ class Workspace(NamedTuple):
 
     signals: tuple  # c, z, x and y, a row a sample and one to spare
     layers: tuple
-    turned: tuple  # Wc and W3 for the way back
-    by_block: tuple  # the error's derivatives by the sums into x and y, for a block of samples
-    sums: tuple  # the squared errors, and the derivatives by the next contexts, Wc, Wz, W3 and b
-    carried: tuple  # a lone network's dc/dw, for Wc, Wz, W3 and b
+    squares: Array  # of each output's errors
+    wc: Array  # this and the next are transposed, for the way back
+    w3: Array
+    d_x: Array  # the error's derivatives by the sums into x, for a block of samples
+    d_y: Array  # likewise for y
+    d_c: Array  # by the next contexts
+    sums: tuple  # by Wc, Wz, W3 and b
+    carried: tuple  # a lone network's dc/dw, for the same four
 
     @classmethod
     def of(cls, form: Form, q: int, data: Samples) -> "Workspace":
@@ -54,12 +58,16 @@ class Workspace(NamedTuple):
         nc, nz = widths(form.iodrn, data.r, room, p)
         by_weights = (zeros(padded(rows), room) for rows in (nc, nz, p))
         return cls(
-            tuple(zeros(len(data.feed) + 1, count) for count in (nc, nz, room, p)),
-            blank_layers(form.iodrn, data.r, q, p, 1, unit_lanes(q)),
-            (zeros(q, nc), zeros(p, room)),
-            (zeros(_BLOCK, room), zeros(_BLOCK, p)),
-            (zeros(1, p), zeros(1, nc), *by_weights, zeros(1, p)),
-            (zeros(1, room), zeros(nz, room), zeros(1, room), zeros(1, 1)),
+            signals=tuple(zeros(len(data.feed) + 1, count) for count in (nc, nz, room, p)),
+            layers=blank_layers(form.iodrn, data.r, q, p, 1, unit_lanes(q)),
+            squares=zeros(1, p),
+            wc=zeros(q, nc),
+            w3=zeros(p, room),
+            d_x=zeros(_BLOCK, room),
+            d_y=zeros(_BLOCK, p),
+            d_c=zeros(1, nc),
+            sums=(*by_weights, zeros(1, p)),
+            carried=(zeros(1, room), zeros(nz, room), zeros(1, room), zeros(1, 1)),
         )
 
 
@@ -85,12 +93,12 @@ def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
         short_loops()
         lanes = blank(units), blank(_OUTPUTS)
         form, hidden, gains, data, space, _ = setting
-        for sums in space.sums + space.carried:
-            for i in range(0, sums.size, WIDTH):
-                store(sums, i, splat(0.0))
+        _clear((space.squares,))
         arrange(form, w.reshape(1, -1), hidden, gains, data, np.int64(1), space.layers)
-        transpose(space.layers[2], space.turned[1])
-        arrays, context = (space.layers, space.signals, space.sums[0]), 0.0
+        if len(g):
+            _clear(space.sums + space.carried + (space.d_c,))
+            transpose(space.layers[2], space.w3)
+        arrays, context = (space.layers, space.signals, space.squares), 0.0
         for k in range(len(data.feed)):
             if lone:
                 context = recur(True, 1, lanes, arrays, data, k, 0.0 if data.starts[k] else context)
@@ -102,9 +110,17 @@ def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
             if not lone:
                 _backward(iodrn, lanes, blank(contexts), setting)
             _gather(setting, g)
-        return space.sums[0].sum() / 2
+        return space.squares.sum() / 2
 
     return kernel(half_squares, _nrt=False)
+
+
+@inlined
+def _clear(arrays: tuple) -> None:
+    short_loops()
+    for array in arrays:
+        for i in range(0, array.size, WIDTH):
+            store(array, i, splat(0.0))
 
 
 @inlined
@@ -115,8 +131,8 @@ def _onward(units: Any, setting: Setting, k: int) -> None:
     """
     short_loops()
     (_, targets, counts, starts, _, _), space, wide = setting.data, setting.space, width(units)
-    (c, z, x, y), (wc, wz), w3 = space.signals, space.layers[:2], space.turned[1]
-    (_, _, d_wc, d_wz, d_w3, d_b), (c_wc, c_wz, c_w3, c_b) = space.sums, space.carried
+    (c, z, x, y), (wc, wz), w3 = space.signals, space.layers[:2], space.w3
+    (d_wc, d_wz, d_w3, d_b), (c_wc, c_wz, c_w3, c_b) = space.sums, space.carried
     out, unit = y[k, 0], load_like(x, k * wide, units)
     slope, kept = out * (1 - out), setting.through_time and not starts[k]
     y_by_a = slope * load_like(w3, 0, unit) * unit * (1.0 - unit)
@@ -143,7 +159,7 @@ def _backward(iodrn: bool, lanes: tuple, contexts: Any, setting: Setting) -> Non
     """Go back through the signals of a free run, and sum up the derivatives by the weights."""
     short_loops()
     (units, others), (_, targets, counts, starts, _, p) = lanes, setting.data
-    (c, z, x, y), layers, (wc, w3), (d_x, d_y), (_, d_c, d_wc, d_wz, d_w3, d_b), _ = setting.space
+    (c, z, x, y), layers, _, wc, w3, d_x, d_y, d_c, (d_wc, d_wz, d_w3, d_b), _ = setting.space
     n, wide, tall, gain = len(targets), x.shape[1], y.shape[1], setting.gains[0, 0]
     nc, nz, q = len(layers[0]), len(layers[1]), len(wc)
     transpose(layers[0][: nc if setting.through_time else 0], wc)
@@ -175,7 +191,7 @@ def _backward(iodrn: bool, lanes: tuple, contexts: Any, setting: Setting) -> Non
 def _gather(setting: Setting, g: Array) -> None:
     """Put the derivatives into g, in the order of the weights."""
     short_loops()
-    (_, _, d_wc, d_wz, d_w3, d_b), (iodrn, bias) = setting.space.sums, setting.form
+    (d_wc, d_wz, d_w3, d_b), (iodrn, bias) = setting.space.sums, setting.form
     r, q, p = setting.data.r, setting.hidden[0], setting.data.p
     nc, nz = widths(iodrn, r, q, p)
     unit = nc + nz + p

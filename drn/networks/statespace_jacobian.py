@@ -8,63 +8,89 @@ A weight's direct effect is its incoming signal, times the slope of its hidden u
 times a fixed vector. Only networks with a linear output and K = 0 are covered.
 """
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
-from drn.compiled import Array, kernel, short_loops
+from drn.compiled import Array, inlined, kernel, short_loops
 from drn.networks.lanes import WIDTH, fma, load, one, splat, store
 from drn.networks.layers import add_products, padded, transpose, weighted, zeros
 from drn.networks.statespace import Packed, StateSpace
 
 _ROWS = 4  # rows of G S computed together
+_AHEAD = 8  # samples prepared together, since reading what was only just written is slow
 _STRETCH = 64  # samples whose signals stay in the fastest cache
-_BLOCK = 2**16  # numbers in one block of the Jacobian, which should fit in the cache
 
 
-@kernel
-def _sensitivities(
-    w: Array,
-    m: Array,
-    s: Array,
-    states: int,
-    source: Array,
-    unit: Array,
-    effect: Array,
-    x: Array,
-    out: Array,
-) -> None:
-    """Fill `out` (samples × outputs × columns) from the signals s, and advance S = x[0]."""
-    (samples, outputs, columns), (linear, units), (signals, stride) = out.shape, w.shape, m.shape
-    height = len(effect)
-    g, direct, slope = np.zeros((states, stride)), np.zeros(columns), np.ones(units + 1)
-    for t in range(samples):
-        for i in range(signals - linear):
-            slope[i] = 1.0 - s[t, linear + i] ** 2
-        for j in range(states):
-            for r in range(0, stride, WIDTH):
-                a = load(m, j * stride + r)
-                for i in range(signals - linear):
-                    a = fma(w[j, i] * slope[i], load(m, (linear + i) * stride + r), a)
-                store(g, j * stride + r, a)
-        for c in range(len(source)):
-            direct[c] = s[t, source[c]] * slope[unit[c]]
-        old, new = t % 2 * height * columns, (t + 1) % 2 * height * columns
-        for r in range(0, height, _ROWS):
-            for c in range(0, columns, WIDTH):
-                d, at = load(direct, c), r * columns + c
-                a0, a1 = d * load(effect, at), d * load(effect, at + columns)
-                a2, a3 = d * load(effect, at + 2 * columns), d * load(effect, at + 3 * columns)
-                for j in range(states):
-                    d, i = load(x, old + j * columns + c), j * stride + r
-                    a0, a1 = fma(one(g, i), d, a0), fma(one(g, i + 1), d, a1)
-                    a2, a3 = fma(one(g, i + 2), d, a2), fma(one(g, i + 3), d, a3)
-                store(x, new + at, a0)
-                store(x, new + at + columns, a1)
-                store(x, new + at + 2 * columns, a2)
-                store(x, new + at + 3 * columns, a3)
-        for c in range(0, outputs * columns, WIDTH):
-            store(out, t * outputs * columns + c, load(x, new + states * columns + c))
+class Wiring(NamedTuple):
+    """How a network's unknowns act on it, and room to work in."""
+
+    states: int
+    groups: Array  # a row for up to `WIDTH` columns: the first, their signal and their first slope
+    effect: Array  # the fixed vectors, as columns
+    s: Array  # S(k) and dy(k-1)/dθ, for an even k and for an odd one
+    slope: Array  # of each hidden unit, and then ones
+    g: Array  # G transposed, for a few samples
+    direct: Array  # each column's signal times its slope, likewise
+
+
+@inlined
+def _local_effects(network: Packed, wiring: Wiring, signals: Array, t: int, row: int) -> None:
+    """Put G and the direct effects of sample t into a row of the wiring."""
+    (w, m), (states, groups, _, _, slope, g, direct) = network[:2], wiring
+    (linear, units), stride, at = w.shape, m.shape[1], t * signals.shape[1]
+    for i in range(0, units, WIDTH):
+        h = load(signals, at + linear + i)
+        store(slope, i, 1.0 - h * h)
+    for j in range(states):
+        for r in range(0, stride, WIDTH):
+            a = load(m, j * stride + r)
+            for i in range(len(m) - linear):
+                a = fma(
+                    one(w, j * units + i) * one(slope, i), load(m, (linear + i) * stride + r), a
+                )
+            store(g, row * g.shape[1] + j * stride + r, a)
+    for k in range(len(groups)):
+        product = one(signals, at + groups[k, 1]) * load(slope, groups[k, 2])
+        store(direct, row * direct.shape[1] + groups[k, 0], product)
+
+
+@inlined
+def _onward(wiring: Wiring, stride: int, row: int, old: int, new: int) -> None:
+    """The equation above, with S(k) at the offset `old`."""
+    states, _, effect, s, _, g, direct = wiring
+    height, columns = effect.shape
+    for r in range(0, height, _ROWS):
+        for c in range(0, columns, WIDTH):
+            d, at = load(direct, row * direct.shape[1] + c), r * columns + c
+            a0, a1 = d * load(effect, at), d * load(effect, at + columns)
+            a2, a3 = d * load(effect, at + 2 * columns), d * load(effect, at + 3 * columns)
+            for j in range(states):
+                d, i = load(s, old + j * columns + c), row * g.shape[1] + j * stride + r
+                a0, a1 = fma(one(g, i), d, a0), fma(one(g, i + 1), d, a1)
+                a2, a3 = fma(one(g, i + 2), d, a2), fma(one(g, i + 3), d, a3)
+            store(s, new + at, a0)
+            store(s, new + at + columns, a1)
+            store(s, new + at + 2 * columns, a2)
+            store(s, new + at + 3 * columns, a3)
+
+
+@njit(_nrt=False)
+def sensitivities(network: Packed, wiring: Wiring, signals: Array, first: int, out: Array) -> None:
+    """Fill `out` (samples × outputs × columns) from sample `first` of a run, and advance S."""
+    short_loops()
+    (samples, outputs, columns), size = out.shape, wiring.effect.size
+    for top in range(0, samples, _AHEAD):
+        stop = min(top + _AHEAD, samples)
+        for t in range(top, stop):
+            _local_effects(network, wiring, signals, first + t, t - top)
+        for t in range(top, stop):
+            old = (first + t & 1) * size
+            _onward(wiring, network.onward.shape[1], t - top, old, size - old)
+            for c in range(0, outputs * columns, WIDTH):
+                found = load(wiring.s, size - old + wiring.states * columns + c)
+                store(out, t * outputs * columns + c, found)
 
 
 @kernel
@@ -117,16 +143,24 @@ class Unknowns:
         self._places = np.flatnonzero(_flat(sizes))
         self._sizes = _flat(sizes)[self._places]
         self.count = len(self._places)
-        self.columns = padded(self.count + network.states + 1)  # of the `jacobian`
-        hidden, onward = network.packed.hidden, network.packed.onward
-        inner = self._places < hidden.size
-        source, self._unit = np.divmod(self._places[inner], max(hidden.shape[1], 1))
-        signal, self._row = np.divmod(self._places[~inner] - hidden.size, onward.shape[1])
-        # The start state's columns draw a trace from the constant signal; see `jacobian`.
-        constant = np.full(network.states, len(hidden) - 1)
-        self._sources = np.concatenate([source, signal, constant]).astype(np.uint32)
-        self._units = np.full(len(self._sources), hidden.shape[1], np.uint32)
-        self._units[: len(source)] = self._unit
+        self.columns = padded(self.count + network.states + 1)  # θ, the start state, a spare
+        hidden, onward = network.packed[:2]
+        inner, units, n = self._places < hidden.size, hidden.shape[1], network.states
+        source, self._unit = np.divmod(self._places[inner], max(units, 1))
+        signal, rows = np.divmod(self._places[~inner] - hidden.size, onward.shape[1])
+        # The start state's columns draw a trace from the constant signal.
+        sources = np.concatenate([source, signal, np.full(n, len(hidden) - 1)])
+        slopes = np.concatenate([self._unit, units + rows, units + np.arange(n)])
+        joined = (np.diff(sources, prepend=-1) == 0) & (np.diff(slopes, prepend=-1) == 1)
+        firsts = np.flatnonzero(~joined | (slopes % WIDTH == 0))
+        groups = np.column_stack([firsts, sources[firsts], slopes[firsts]])
+        effect = zeros(padded(n + network.outputs, _ROWS), self.columns)
+        effect[rows, np.arange(len(source), self.count)] = self._sizes[len(source) :]
+        effect[:, self.count : self.count + n] = 1e-100  # or these decay to slow subnormal numbers
+        self._first = np.eye(n, self.columns, self.count)
+        s, ones = zeros(2 * len(effect), self.columns), np.ones(units + onward.shape[1])
+        room = zeros(_AHEAD, n * onward.shape[1]), zeros(_AHEAD, self.columns + WIDTH)
+        self._wiring = Wiring(n, groups, effect, s, ones, *room)
 
     def vector(self, network: StateSpace) -> Array:
         """θ for a network of this shape."""
@@ -153,25 +187,10 @@ class Unknowns:
         rows = len(self._network.packed.hidden)
         return np.concatenate((by_hidden[:rows], by_onward), axis=None)[self._places] * self._sizes
 
-    def jacobian(self, packed: Packed, signals: Array) -> Iterator[Array]:
-        """The derivatives of a traced run's outputs, in blocks of samples × outputs × columns.
-
-        The columns are θ, the start state, and at least one that is spare. Each block overwrites
-        the one before it.
-        """
-        n, p, inner = self._network.states, self._network.outputs, len(self._unit)
-        columns, height = self.columns, -(-(n + p) // _ROWS) * _ROWS
-        effect = np.zeros((height, columns))
-        effect[:, :inner] = packed.onward[len(packed.hidden) + self._unit, :height].T
-        effect[self._row, np.arange(inner, self.count)] = 1.0
-        effect[:, : self.count] *= self._sizes
-        effect[:, self.count : self.count + n] = 1e-100  # or these decay to slow subnormal numbers
-        memory = np.zeros((2, height, columns))
-        memory[0, :n, self.count : self.count + n] = np.eye(n)
-        length = 2 * max(_BLOCK // (2 * p * columns), 128 // p, 1)  # even: S ends up in memory[0]
-        space = zeros(min(length, len(signals) - 1) * p, columns).reshape(-1, p, columns)
-        wiring = (n, self._sources, self._units, effect, memory)
-        for first in range(0, len(signals) - 1, length):
-            block = space[: len(signals) - 1 - first]
-            _sensitivities(packed.hidden, packed.onward, signals[first:], *wiring, block)
-            yield block
+    def wiring(self, packed: Packed) -> Wiring:
+        """What `sensitivities` needs at the start of a run. It overwrites the last one."""
+        (n, _, effect, s, *_), inner = self._wiring, len(self._unit)
+        outgoing = packed.onward[len(packed.hidden) + self._unit, : len(effect)]
+        effect[:, :inner] = outgoing.T * self._sizes[:inner]
+        s[:n] = self._first
+        return self._wiring

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from drn.design.fit import fit
+import drn
 from workflow.speed.identify import Array, Simulator, serve_fit
 
 
 def _fit(u: Array, y: Array, **options: Any) -> Simulator:
-    return fit(u, y, **options).simulate
+    return drn.fit(u, y, **options).simulate
 
 
 if __name__ == "__main__":

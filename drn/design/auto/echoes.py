@@ -7,13 +7,17 @@ Counted as independent, its many samples would bend the weights as if they were 
 lacks an output, and else 1 more than the number of complete samples just before it.
 """
 
+from typing import Any
+
 import numpy as np
 
-from drn.compiled import Array, inlined
+from drn.compiled import Array, inlined, short_loops
 from drn.design.auto.data import Data
+from drn.networks.lanes import load_like, store, width
 
 NO_ECHOES = np.empty((0, 0, 0, 0))
 _MOST_LAGS = 4
+TURNS = 8  # above that, and a power of two, so that taking turns needs no division
 _RIDGE = 0.003  # keeps the filters tame where two outputs have nearly the same errors
 
 
@@ -48,25 +52,27 @@ def likeliest_filters(data: Data, errors: Array) -> Array:
 
 
 @inlined
-def remove(filters: Array, depth: int, t: int, row: Array, past: Array) -> None:
+def remove(filters: Array, depth: int, t: int, row: Array, past: Array, zero: Any) -> None:
     """Filter sample t, outputs × columns, in place. The samples take turns in `past`."""
-    (outputs, columns), lags = row.shape, filters.shape[1]
-    now = t % lags
+    short_loops()
+    (outputs, columns), size = row.shape, row.size
+    for c in range(0, size, width(zero)):
+        store(past, t % TURNS * size + c, load_like(row, c, zero))
     for o in range(outputs):
-        for c in range(columns):
-            past[now, o, c], row[o, c] = row[o, c], 0.0
-    for lag in range(max(depth, 1)):
-        then = now - lag if lag <= now else now - lag + lags
-        for o in range(outputs):
-            for i in range(outputs if lag else o + 1):
-                share = filters[depth, lag, o, i]
-                for c in range(columns):
-                    row[o, c] += share * past[then, i, c]
+        for c in range(0, columns, width(zero)):
+            white = zero
+            for lag in range(max(depth, 1)):
+                then = (t - lag) % TURNS * size + c
+                for i in range(outputs if lag else o + 1):
+                    earlier = load_like(past, then + i * columns, zero)
+                    white = white + filters[depth, lag, o, i] * earlier
+            store(row, o * columns + c, white)
 
 
 @inlined
 def remove_transposed(filters: Array, depths: Array, rows: Array) -> None:
     """Apply the transpose of that map to a run's samples × outputs, in place."""
+    short_loops()
     outputs = rows.shape[1]
     for t in range(len(rows)):
         for i in range(outputs):  # the first matrix is lower triangular

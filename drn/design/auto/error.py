@@ -16,11 +16,11 @@ import numpy as np
 from drn.compiled import Array, brief
 from drn.design.auto.data import Data
 from drn.design.auto.noise import Colour, Whitener, blank_memory
-from drn.design.auto.passes import FLOOR, Run, Samples, add_block, add_run, backward, forward
-from drn.networks.layers import zeros
+from drn.design.auto.passes import FLOOR, Run, Samples, add_run, add_samples, backward, forward
 from drn.networks.statespace_jacobian import Unknowns
 
 _SQUARINGS = 12
+_BLOCK = 2**16  # entries of the Jacobian between two calls of `check`
 
 
 def pole_limit(data: Data) -> float:
@@ -162,11 +162,12 @@ class FreeRunError:
 
     def _products(self, run: slice, whitener: Whitener) -> Array:
         """The lower triangle of [J e]'[J e] over one run, block by block."""
-        network, signals = self.run[:2]
-        first, columns = run.start, self._unknowns.columns
-        sums, memory = zeros(columns, columns), blank_memory(whitener, columns)
-        for block in self._unknowns.jacobian(network, signals[run.start : run.stop + 1]):
+        wiring, columns = self._unknowns.wiring(self.run.network), self._unknowns.columns
+        sums, memory = np.zeros((columns, columns)), blank_memory(whitener, columns)
+        p = len(whitener.poles)
+        length = 2 * max(_BLOCK // (2 * p * columns), 128 // p, 1)
+        for first in range(run.start, run.stop, length):
             self._check()
-            add_block(whitener, self.run, block, first, memory, sums)
-            first += len(block)
+            span = run.start, first, min(first + length, run.stop)
+            add_samples(whitener, self.run, wiring, span, memory, sums)
         return sums

@@ -6,13 +6,15 @@ second one removes the `echoes` that it leaves. Their gains do not depend on the
 linear map applies to the derivatives.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, kernel, shared
+from drn.compiled import Array, brief, inlined, kernel, shared, short_loops
 from drn.design.auto import echoes
 from drn.design.auto.data import Data
+from drn.networks.lanes import blank, load_like, store, width
+from drn.networks.layers import zeros
 
 WHITE = (0.0, 0.0)
 _POLES = 1 - np.array([0.5, 0.2, 0.07, 0.02, 5e-3, 1e-3, 1e-4])
@@ -66,56 +68,65 @@ class Whitener(NamedTuple):
         return self._replace(weights=self.weights * factors, filters=filters)
 
 
-@shared
-def blank_memory(whitener: Whitener, columns: int) -> Array:
-    """What `whiten` knows at the start of a run."""
-    return np.zeros((1 + whitener.filters.shape[1], len(whitener.poles), columns))
+@brief
+def blank_memory(whitener: Whitener, columns: int) -> tuple[Array, Array]:
+    """What `whiten` knows at the start of a run: the disturbances d, and the last few samples."""
+    size = len(whitener.poles) * columns
+    return zeros(1, size), zeros(echoes.TURNS if len(whitener.filters) else 0, size)
+
+
+@inlined
+def whiten(whitener: Whitener, rows: Array, first: int, memory: tuple, zero: Any) -> None:
+    """Replace samples × outputs × columns, from sample `first` on, by weight · (row - d).
+
+    Then remove the echoes. The columns come in whole sets of lanes like `zero`.
+    """
+    short_loops()
+    (poles, gains, weights, filters, depths), (d, past) = whitener, memory
+    samples, outputs, columns = rows.shape
+    for t in range(samples):
+        for o in range(outputs):
+            pole, gain, weight = poles[o], gains[first + t, o], weights[first + t, o]
+            for c in range(o * columns, (o + 1) * columns, width(zero)):
+                at, drift = t * outputs * columns + c, load_like(d, c, zero)
+                surprise = load_like(rows, at, zero) - drift
+                if pole:  # 1e-100: no slow subnormal numbers
+                    store(d, c, pole * (drift + gain * surprise) + 1e-100)
+                store(rows, at, weight * surprise)
+    for t in range(samples if len(filters) else 0):
+        echoes.remove(filters, depths[first + t], first + t, rows[t], past, zero)
 
 
 @kernel
-def whiten(whitener: Whitener, rows: Array, first: int, memory: Array) -> None:
-    """Replace samples × outputs × columns, from sample `first` on, by weight · (row - d).
-
-    Then remove the echoes. The `memory` holds the disturbances d and the last few samples.
-    """
-    (poles, gains, weights, filters, depths), d, past = whitener, memory[0], memory[1:]
-    for t in range(rows.shape[0]):
-        for o in range(rows.shape[1]):
-            pole, gain, weight = poles[o], gains[first + t, o], weights[first + t, o]
-            for c in range(rows.shape[2]):
-                surprise = rows[t, o, c] - d[o, c]
-                d[o, c] = pole * (d[o, c] + gain * surprise) + 1e-100  # no slow subnormal numbers
-                rows[t, o, c] = weight * surprise
-        if len(filters):
-            echoes.remove(filters, depths[first + t], first + t, rows[t], past)
-
-
-@shared
 def _whitened(whitener: Whitener, errors: Array, first: int, stop: int) -> Array:
-    rows, outputs = errors[first:stop].copy(), errors.shape[1]
-    whiten(whitener, rows.reshape(len(rows), outputs, 1), first, blank_memory(whitener, 1))
+    rows, memory = errors[first:stop].copy(), blank_memory(whitener, 1)
+    whiten(whitener, rows.reshape(len(rows), errors.shape[1], 1), first, memory, blank(1))
     return rows
 
 
 @kernel
 def squares(whitener: Whitener, errors: Array, runs: Array) -> Array:
     """For each output, the sum of the squared whitened errors. `runs` holds `Data.bounds`."""
+    short_loops()
     total = np.zeros(errors.shape[1])
     for i in range(len(runs)):
         rows = _whitened(whitener, errors, runs[i, 0], runs[i, 1])
-        for t in range(len(rows)):
-            for o in range(len(total)):
-                total[o] += rows[t, o] ** 2
+        for o in range(len(total)):
+            so_far = total[o]
+            for t in range(len(rows)):
+                so_far += rows[t, o] ** 2
+            total[o] = so_far
     return total
 
 
 @shared
 def slopes(whitener: Whitener, errors: Array, first: int, stop: int, levels: Array) -> Array:
     """The derivative of half of a run's Σ `squares` / levels by each of its errors."""
+    short_loops()
     poles, gains, weights, filters, depths = whitener
     rows = _whitened(whitener, errors, first, stop)
-    for t in range(len(rows)):
-        for o in range(len(levels)):
+    for o in range(len(levels)):
+        for t in range(len(rows)):
             rows[t, o] /= levels[o]
     if len(filters):
         echoes.remove_transposed(filters, depths[first:stop], rows)
@@ -123,7 +134,7 @@ def slopes(whitener: Whitener, errors: Array, first: int, stop: int, levels: Arr
         by_d = 0.0
         for t in range(len(rows) - 1, -1, -1):
             rows[t, o] = weights[first + t, o] * rows[t, o] + poles[o] * gains[first + t, o] * by_d
-            by_d = poles[o] * by_d - rows[t, o] + 1e-100
+            by_d = poles[o] * by_d - rows[t, o] + 1e-100 if poles[o] else 0.0
     return rows
 
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, brief, kernel
+from drn.compiled import Array, brief, kernel, short_loops
 from drn.design.auto.noise import Whitener, slopes, squares, whiten
+from drn.networks.lanes import WIDTH, blank
 from drn.networks.layers import add_products, padded, zeros
 from drn.networks.statespace import Packed, advance, signal_room
-from drn.networks.statespace_jacobian import adjoint
+from drn.networks.statespace_jacobian import Wiring, adjoint, sensitivities
 
 FLOOR = 1e-12  # no standardised mean square counts as better than this
 _ROWS = 48  # of the Jacobian, which stay in the fastest cache while their products are summed
@@ -41,6 +42,7 @@ class Run(NamedTuple):
 @kernel
 def forward(data: Samples, network: Packed, starts: Array) -> tuple[Array, Array, Array, Array]:
     """The other fields of a `Run`."""
+    short_loops()
     u, y, limits, runs, counts, whitener = data
     signals = np.empty((len(u) + 1, signal_room(network)))
     errors, excused = np.zeros(y.shape), np.zeros(y.shape, np.bool_)
@@ -64,6 +66,7 @@ def forward(data: Samples, network: Packed, starts: Array) -> tuple[Array, Array
 @kernel
 def backward(data: Samples, base: Run, errors: Array, by_starts: Array) -> tuple[Array, Array]:
     """J'e for the base's J and noise levels: by the packed matrices, and into `by_starts`."""
+    short_loops()
     w, m, states = base.network.hidden, base.network.onward, by_starts.shape[1]
     by_w, by_m = zeros(padded(len(w)), w.shape[1]), zeros(padded(len(m)), m.shape[1])
     for i in range(len(data.runs)):
@@ -79,24 +82,30 @@ def backward(data: Samples, base: Run, errors: Array, by_starts: Array) -> tuple
 
 
 @kernel
-def add_block(
-    whitener: Whitener, base: Run, block: Array, first: int, memory: Array, sums: Array
+def add_samples(
+    whitener: Whitener, base: Run, wiring: Wiring, span: tuple, memory: tuple, sums: Array
 ) -> None:
-    """Add to the lower triangle of [J e]'[J e], whitened. The block holds J from sample `first`."""
-    samples, outputs, columns = block.shape
-    rows, step = block.reshape(-1, columns), max(_ROWS // outputs, 1)
-    for top in range(0, samples, step):
-        measured, stop = False, min(top + step, samples)
-        for t in range(top, stop):
+    """Add to the lower triangle of [J e]'[J e], whitened.
+
+    The `span` holds the first sample of a run, and the first and the end of those to add.
+    """
+    short_loops()
+    (origin, first, stop), outputs, columns = span, base.errors.shape[1], len(sums)
+    step = max(_ROWS // outputs, 1)
+    rows, signals = zeros(step * outputs, columns), base.signals[origin:]
+    room = rows.reshape(step, outputs, columns)
+    for top in range(first, stop, step):
+        block, measured = room[: stop - top], False
+        sensitivities(base.network, wiring, signals, top - origin, block)
+        for t in range(len(block)):
             for o in range(outputs):
-                for c in range(columns if base.excused[first + t, o] else 0):
+                for c in range(columns if base.excused[top + t, o] else 0):
                     block[t, o, c] = 0.0
-                block[t, o, columns - 1] = base.errors[first + t, o]
-                measured |= whitener.weights[first + t, o] != 0
-        whiten(whitener, block[top:stop], first + top, memory)
+                block[t, o, columns - 1] = base.errors[top + t, o]
+                measured |= whitener.weights[top + t, o] != 0
+        whiten(whitener, block, top, memory, blank(WIDTH))
         if measured:
-            at = top * outputs
-            add_products(sums, rows, at, columns, rows, at, (stop - top) * outputs)
+            add_products(sums, rows, 0, columns, rows, 0, len(block) * outputs)
 
 
 @brief

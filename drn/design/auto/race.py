@@ -18,6 +18,7 @@ from drn.design.auto.workers import Workers
 from drn.networks.statespace import StateSpace
 
 _PATIENCE = 24  # iterations without a lower held-out error, at least
+_WORTH_A_THREAD = 1e-3  # an iteration of less work is mostly Python, so threads would only queue
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class Entry:
     errors: Array = field(default_factory=lambda: np.empty(0))  # held out, fold after fold
     error: float = np.inf  # their score; infinite while a fold has no stable network
     merit: float = np.inf  # the same with a small price on size
+    memory: float = 1.0  # the longest time constant of a linear model, in samples
     done: bool = False
     fate: str = ""
 
@@ -55,13 +57,10 @@ class Entry:
         self.merit = (self.error + toll + 1e-6) * (1 + 0.005 * size)
         if recipe.integrators and self.straying > 1:  # worse than the mean, however well it starts
             self.merit = max(self.merit, self.straying)
+        if not recipe.hidden:
+            slowest = np.median([radius(net.A) for net in self.networks()])
+            self.memory = 1 / max(1 - float(slowest), 1e-12)
         self.done |= reached - self.stop > max(_PATIENCE, self.stop / 2)
-
-    @property
-    def memory(self) -> float:
-        """The longest time constant of the linear path, in samples."""
-        slowest = np.median([radius(net.A) for net in self.networks()]) if self.errors.size else 0
-        return 1 / max(1 - float(slowest), 1e-12)
 
     @property
     def straying(self) -> float:
@@ -127,8 +126,10 @@ class Race:
             return trial, 0 if trial.converged else 2 + trial.train(iterations, self.workers.check)
 
         def started(some: list[Entry]) -> dict[Entry, Iterator[tuple[Trial, int]]]:
-            return {entry: self.workers.map(partial(stint, entry), folds) for entry in some}
+            return {entry: spread(partial(stint, entry), folds) for entry in some}
 
+        dear = any(entry.recipe.cost_on(self.data) > _WORTH_A_THREAD for entry in going)
+        spread = self.workers.map if dear and len(going) * len(folds) > 1 else map
         waiting = [e for e in going if not e.trials and e.parent in going]
         if waiting and waiting[0] is going[1]:  # it branches off at once, to keep a core busy
             first = waiting.pop(0)
