@@ -3,9 +3,9 @@
 Names load on first use, so that the command line starts without Numba.
 """
 
-import gc
-from importlib import import_module
 from typing import Any
+
+from drn.garbage import imported
 
 _HOMES = {
     "fit": "drn.design.fit",
@@ -20,21 +20,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'drn' has no attribute {name!r}")
-    found = globals()[name] = getattr(_imported(_HOMES[name]), name)
+    found = globals()[name] = getattr(imported(_HOMES[name]), name)
     return found
-
-
-def _imported(module: str) -> Any:
-    """Import without collecting garbage, which takes a quarter of the time and finds little."""
-    if not gc.isenabled() or gc.get_freeze_count():  # the caller manages the collector
-        return import_module(module)
-    gc.disable()
-    try:
-        return import_module(module)
-    finally:
-        gc.freeze()  # with the next line, this moves the new objects to the oldest generation
-        gc.unfreeze()
-        gc.enable()
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
+from workflow.speed import plants  # noqa: E402
 from workflow.speed.sides import agree, run  # noqa: E402
 
 
@@ -30,3 +31,16 @@ def test_a_process_is_measured_apart_from_its_caller(monkeypatch):
     assert cost.seconds > 0.1 and 60 < cost.peak_mb < ballast.nbytes / 2e6
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         run("-c", "1 / 0")
+
+
+def test_a_race_takes_the_first_effort_that_matches_and_the_median_of_its_turns(monkeypatch):
+    ours, peers = iter([1.0, 9.0, 2.0, 3.0]), iter([25.0, 40.0])
+
+    def fitted(module, split, seed, effort):
+        return {"process_seconds": next(ours), "rmse": {"a": 0.1, "b": 1 / effort}}
+
+    monkeypatch.setattr(plants, "_fitted", fitted)
+    peer = {"process_seconds": 20.0, "rmse": {"a": 0.5, "b": 0.5}}
+    row = plants._race("", None, lambda: {"process_seconds": next(peers)}, peer, [4, 1, 2], 0)
+    assert (row["ours_seconds"], row["peer_seconds"]) == (3.0, 25.0)
+    assert row["note"].startswith("Effort 2 ")

@@ -1,9 +1,7 @@
 """The `drn` command. Each subcommand imports what it needs, so that `--help` is immediate."""
 
 import argparse
-import atexit
 import csv
-import gc
 import io
 import math
 import os
@@ -15,15 +13,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from drn.garbage import collect_seldom
+
 _INTERRUPTED = 130
 _READING = ("time", "sample_time", "decimal", "dates", "sheet", "encoding", "missing", "max_gap")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    if argv is None:  # the process is ours, and most of its objects are those of imported modules
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+    if argv is None:  # and so not called from another program
+        collect_seldom()
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     args.rest = rest

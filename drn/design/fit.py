@@ -1,5 +1,7 @@
 """`drn.fit`: from recordings to a model."""
 
+from collections.abc import Callable
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -159,21 +161,22 @@ def _as_in_the_papers(
     """
     from drn.design.papers import design_state_space  # `auto` starts sooner without it
 
-    linear = workers.aside(lambda: design(plan, seed, False, workers, lambda share, stage: None))
+    @cache
+    def start_baseline() -> Callable[[], Design]:
+        return workers.aside(lambda: design(plan, seed, False, workers, lambda share, stage: None))
+
+    def report(share: float, stage: str) -> None:
+        if stage == "training":  # the evolution is mostly Python, so the baseline would slow it
+            start_baseline()
+        progress(min(share, 0.99), f"{method.upper()} {stage}")
+
     data, rows = plan.everything, plan.held_out()
     training = data.without(np.isin(data.rows, rows))
     us, ys = ([each[run] for run in data.runs] for each in (training.u, training.y))
-    member, shift, stretch = design_state_space(
-        us,
-        ys,
-        method,
-        network,
-        seed,
-        effort,
-        lambda share: progress(min(share, 0.99), method.upper()),
-    )
+    member, shift, stretch = design_state_space(us, ys, method, network, seed, effort, report)
     simulated = shift + stretch * np.concatenate([member.simulate(u) for u in us])
-    errors, baseline = (simulated - data.y)[rows], linear()
+    finish_baseline = start_baseline()
+    errors, baseline = (simulated - data.y)[rows], finish_baseline()
     name = f"{network.upper()} by {method.upper()}, {member.hidden} hidden units"
     tried = [
         c._replace(fate="best linear model") if c.fate == "chosen" else c

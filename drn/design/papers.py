@@ -54,7 +54,7 @@ def design_state_space(
     network: str,
     seed: int,
     effort: float,
-    report: Callable[[float], None],
+    report: Callable[[float, str], None],
 ) -> tuple[StateSpace, Array, Array]:
     """Design a network for `drn.fit`, with the paper's settings and goal, on a budget of work.
 

@@ -80,7 +80,7 @@ class Run:
     data: Samples
     training: Training
     rng: np.random.Generator
-    report: Callable[[float], None] = lambda share: None  # told how much of the budget is spent
+    report: Callable[[float, str], None] = lambda share, stage: None  # the share of the budget
     generations: int = 0
     iterations: int = 0
     work: float = 0.0
@@ -95,6 +95,7 @@ class Run:
 
     def errors(self, weights: Array, hidden: Array, gains: Array) -> Array:
         """The mean squared errors of a population, at one evaluation each."""
+        self.report(self.work / self.training.budget, "evolution")
         self.work += len(hidden)
         return self.architecture.errors(weights, hidden, gains, self.data)
 
@@ -105,11 +106,11 @@ class Run:
         self.error = float(np.sqrt(np.nanmin(mean_squares)))
         if self.best is None or self.error < self.best[0] or self.error <= self.training.goal:
             self.best = (self.error, network)
-        self.report(work[-1] / self.training.budget)
 
     def train(self, network: Network, iterations: float = np.inf) -> tuple[Network, Stop]:
         """Train the weights until the goal, for at most so many iterations."""
         how = self.training
+        self.report(self.work / how.budget, "training")
         left = min(iterations, how.cap - self.iterations)
         result = solve(
             network.error(self.data, how.through_time),

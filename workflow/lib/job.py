@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from drn.files import replacing, write_text
+from drn.garbage import collect_seldom
 from drn.records.record import Record, Split
 
 Row = dict[str, Any]
@@ -21,6 +22,7 @@ def start() -> Any:
     """Send all output to the job's log, and return the job's description."""
     snakemake = sys.modules["__main__"].snakemake  # Snakemake puts it there
     sys.stdout = sys.stderr = open(snakemake.log[0], "w", buffering=1, encoding="utf-8")  # noqa: SIM115
+    collect_seldom()
     pid, _, host = os.environ.get("DRN_SCHEDULER", "").partition(" ")
     if host == socket.gethostname():
 
