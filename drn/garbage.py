@@ -20,6 +20,6 @@ def imported(module: str) -> ModuleType:
 
 
 def collect_seldom() -> None:
-    """Collect seldom, and not at exit. Only for a process of our own, which closes its files."""
+    """Collect seldom, and not at exit. Only for a whole program, never for a caller's."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -12,9 +12,11 @@ if shlex.quote(sys.executable) != sys.executable:
     folder, sys.executable = os.path.split(sys.executable)
     os.environ.update(PATH=os.pathsep.join([folder, os.getenv("PATH", "")]))
 
+from drn.garbage import collect_seldom
 from workflow.lib import lock, settings
 from workflow.lib.dependencies import code
 
+collect_seldom()
 config.update({key: settings.typed(config[key]) for key in ("zheng", "shi", "fit")})
 settings.check(config)
 
