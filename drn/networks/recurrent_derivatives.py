@@ -28,7 +28,8 @@ from drn.networks.recurrent_kernels import (
     Samples,
     arrange,
     blank_layers,
-    recur,
+    hidden_layer,
+    output_layer,
     unit_lanes,
     widths,
 )
@@ -101,13 +102,16 @@ def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
         arrays, context = (space.layers, space.signals, space.squares), 0.0
         for k in range(len(data.feed)):
             if lone:
-                context = recur(True, 1, lanes, arrays, data, k, 0.0 if data.starts[k] else context)
-                if len(g):
-                    _onward(lanes[0], setting, k)
+                hidden_layer(True, 1, lanes, arrays, data, k, 0.0 if data.starts[k] else context)
+                if len(g) and k:
+                    _onward(lanes[0], setting, k - 1)
             else:
-                recur(iodrn, 1, lanes, arrays, data, k, None)
+                hidden_layer(iodrn, 1, lanes, arrays, data, k, None)
+            context = output_layer(iodrn, 1, lanes[1], arrays, data, k, 1 if lone else data.p)
         if len(g):
-            if not lone:
+            if lone:
+                _onward(lanes[0], setting, len(data.feed) - 1)
+            else:
                 _backward(iodrn, lanes, blank(contexts), setting)
             _gather(setting, g)
         return space.squares.sum() / 2
@@ -127,7 +131,8 @@ def _clear(arrays: tuple) -> None:
 def _onward(units: Any, setting: Setting, k: int) -> None:
     """Add a sample's share of a lone network's gradient, and carry dc/dw on to the next sample.
 
-    Unlike a backward pass, this can be done while the processor waits for the recurrence.
+    Unlike a backward pass, this costs almost no time between the next sample's layers: there it has
+    all that it needs, while the processor waits for the hidden units.
     """
     short_loops()
     (_, targets, counts, starts, _, _), space, wide = setting.data, setting.space, width(units)

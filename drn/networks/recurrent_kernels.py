@@ -105,29 +105,33 @@ def _decayed(keep: Array, signals: Array, row: int, slot: int, fed: Any) -> Any:
 
 
 @inlined
-def recur(
+def _rows(k: int, m: int) -> tuple[int, int, int]:
+    """The rows of signals for samples k - 1, k and k + 1. A population alternates between two."""
+    return (k - 1, k, k + 1) if m == 1 else (~k & 1, k & 1, ~k & 1)
+
+
+@inlined
+def hidden_layer(
     iodrn: bool, m: int, lanes: tuple, arrays: tuple, data: Samples, k: int, context: Any
-) -> Any:
-    """Go through sample k, and add its squared errors. A population alternates between two rows.
+) -> None:
+    """Find z(k) and x(k), and HDRN's next context.
 
     `arrays` are the layers, the signals and the sums of squares. `context` is None, or a lone
-    network's c(k), and the result its c(k+1): reading it back from memory would delay every sample.
+    network's c(k): reading it back from memory would delay every sample.
     """
     short_loops()
-    (units, others), ((wc, wz, w3, b, keep_c, keep_z), (c, z, x, y), squares) = lanes, arrays
-    feed, targets, counts, starts, _, p = data
-    nc, nz, q, p = len(wc), len(wz), len(w3), p if context is None else 1
-    last, now, then = (k - 1, k, k + 1) if m == 1 else (~k & 1, k & 1, ~k & 1)
-    before, z0, x0, y0 = last * z.shape[1], now * z.shape[1], now * x.shape[1], now * y.shape[1]
-    c0, c1, following = now * c.shape[1], then * c.shape[1], others
-    if starts[k]:
+    (units, others), ((wc, wz, w3, _, keep_c, keep_z), (c, z, x, _), _) = lanes, arrays
+    nc, nz, q, (last, now, then) = len(wc), len(wz), len(w3), _rows(k, m)
+    before, z0, x0 = last * z.shape[1], now * z.shape[1], now * x.shape[1]
+    c0, c1 = now * c.shape[1], then * c.shape[1]
+    if data.starts[k]:
         before = z0
         for slot in range(0, c.shape[1], WIDTH):
             store(c, c0 + slot, splat(0.0))
         for slot in range(0, z.shape[1], WIDTH):
             store(z, z0 + slot, splat(0.0))
     for slot in range(0, nz * m, width(others)):
-        fed = _sample(feed, k, slot, m, others)
+        fed = _sample(data.feed, k, slot, m, others)
         store(z, z0 + slot, _decayed(keep_z, z, before, slot, fed))
     for slot in range(0, q * m if context is None else 1, width(units)):
         a = weighted(wz, slot, z, z0, nz, m, units)
@@ -138,13 +142,27 @@ def recur(
         store(x, x0 + slot, a)
         if not iodrn:
             store(c, c1 + slot, _decayed(keep_c, c, c0, slot, a))
+
+
+@inlined
+def output_layer(
+    iodrn: bool, m: int, others: Any, arrays: tuple, data: Samples, k: int, p: int
+) -> float:
+    """Find the p outputs y(k) and IO-DRN's next context, and add the squared errors.
+
+    The result is a lone network's c(k+1).
+    """
+    short_loops()
+    ((_, _, w3, b, keep_c, _), (c, _, x, y), squares), (_, now, then) = arrays, _rows(k, m)
+    c0, c1, following = now * c.shape[1], then * c.shape[1], others
     for slot in range(0, p * m, width(others)):
-        out = logistic(weighted(w3, slot, x, x0, q, m, load_like(b, slot, others)))
+        a = weighted(w3, slot, x, now * x.shape[1], len(w3), m, load_like(b, slot, others))
+        out = logistic(a)
         if iodrn:
             following = _decayed(keep_c, c, c0, slot, out)
             store(c, c1 + slot, following)
-        store(y, y0 + slot, out)
-        e = (out - _sample(targets, k, slot, m, out)) * _sample(counts, k, slot, m, out)
+        store(y, now * y.shape[1] + slot, out)
+        e = (out - _sample(data.targets, k, slot, m, out)) * _sample(data.counts, k, slot, m, out)
         store(squares, slot, fma(e, e, load_like(squares, slot, e)))
     return first(following)
 
@@ -163,8 +181,10 @@ def population_squares(
         wc, _, _, b, keep_c, keep_z = layers
         c, z = zeros(2, keep_c.size), zeros(2, keep_z.size)
         x, y, squares = zeros(2, wc.shape[1]), zeros(2, b.size), zeros(1, b.size)
+        arrays = layers, (c, z, x, y), squares
         for k in range(len(data.feed)):
-            recur(form.iodrn, GROUP, lanes, (layers, (c, z, x, y), squares), data, k, None)
+            hidden_layer(form.iodrn, GROUP, lanes, arrays, data, k, None)
+            output_layer(form.iodrn, GROUP, lanes[1], arrays, data, k, data.p)
         for slot in range(data.p * GROUP):
             if top + slot % GROUP < len(sums):
                 sums[top + slot % GROUP] += squares[0, slot]
