@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
@@ -111,11 +112,25 @@ def _offer_method(name: str, arity: int) -> None:
 
 
 class _LeanEntry(CompileResultCacheImpl):
-    """Leaves out the callees' environments that hold nothing, as each would import its module."""
+    """Loads no more than a call from Python needs.
+
+    The kernel's bitcode is parsed only if a new kernel calls it. Callees' environments that hold
+    nothing are left out, as each would import its module.
+    """
 
     def reduce(self, cres: Any) -> tuple:
-        *rest, environments = super().reduce(cres)
-        return *rest, tuple(each for each in environments if each.consts)
+        (name, kind, (code, bitcode)), *rest, environments = super().reduce(cres)
+        module, empty = cres.library._get_module_for_linking(), llvm.parse_assembly("").as_bitcode()
+        symbols = {v.name for v in (*module.functions, *module.global_variables) if not v.is_declaration}
+        needed = tuple(each for each in environments if each.consts)
+        return bitcode, symbols, ((name, kind, (code, empty)), *rest, needed)
+
+    def rebuild(self, target_context: Any, payload: tuple) -> Any:
+        bitcode, symbols, rest = payload
+        target_context.codegen()._engine._defined_symbols |= symbols
+        cres = super().rebuild(target_context, rest)
+        cres.library._get_module_for_linking = cache(lambda: llvm.parse_bitcode(bitcode))
+        return cres
 
 
 class _QuickCache(FunctionCache):

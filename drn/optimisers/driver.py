@@ -1,5 +1,6 @@
 """The one loop that runs every method. It owns stopping, counting and the trace."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
@@ -78,7 +79,7 @@ def _drive(
             stop = Stop.GOAL
         elif tally[SPENT]:
             stop = Stop.BUDGET
-        elif not np.isfinite(here.f + steepest):
+        elif not math.isfinite(here.f + steepest):
             stop = Stop.NOT_FINITE
         elif stop == Stop.RUNNING:
             if steepest <= rules.gtol and here.f == lowest.f:

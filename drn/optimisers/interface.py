@@ -1,6 +1,7 @@
 """The optimisers for anyone's problem, with SciPy's calling conventions and results."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -42,9 +43,9 @@ class _Scalar:
 
     def gradient(self, x: Array) -> tuple[float, Array]:
         if self.jac is True:
-            f, g = _call(self.fun, x, self.args, (np.nan, x * np.nan))
+            f, g = _call(self.fun, x, self.args, lambda: (np.nan, x * np.nan))
         else:
-            f, g = self.value(x), _call(self.jac, x, self.args, x * np.nan)
+            f, g = self.value(x), _call(self.jac, x, self.args, lambda: x * np.nan)
         if np.size(g) != len(x):
             raise ValueError(f"the gradient has {np.size(g)} entries, but x has {len(x)}")
         return _number(f), np.array(g, dtype=float).ravel()
@@ -56,14 +57,15 @@ class _Squares:
     samples, costs = 1.0, (1.0, 1.0)
 
     def __init__(self, fun: Function, jac: Function) -> None:
-        self.fun, self.jac, self.lowest = fun, jac, np.array([np.nan])
+        self.fun, self.jac = fun, jac
+        self.lowest, self.lowest_sum = np.array([np.nan]), np.nan
 
     def residuals(self, x: Array) -> Array:
-        r = np.array(_call(self.fun, x, (), self.lowest * np.nan), dtype=float, ndmin=1)
+        r = np.array(_call(self.fun, x, (), lambda: self.lowest * np.nan), dtype=float, ndmin=1)
         if r.ndim > 1:
             raise ValueError(f"fun must return a vector of residuals, not shape {r.shape}")
-        if r @ r < self.lowest @ self.lowest or not np.isfinite(self.lowest).all():
-            self.lowest = r
+        if (squares := r @ r) < self.lowest_sum or not math.isfinite(self.lowest_sum):
+            self.lowest, self.lowest_sum = r, squares
         return r
 
     def value(self, x: Array) -> float:
@@ -80,17 +82,17 @@ class _Squares:
 
     def jacobian(self, x: Array, count: int) -> Array:
         shape = (count, len(x))
-        jacobian = np.array(_call(self.jac, x, (), np.full(shape, np.nan)), float, ndmin=2)
+        jacobian = np.array(_call(self.jac, x, (), lambda: np.full(shape, np.nan)), float, ndmin=2)
         if jacobian.shape != shape:
             raise ValueError(f"the Jacobian has shape {jacobian.shape}, but should have {shape}")
         return jacobian
 
 
-def _call(function: Function, x: Array, args: tuple, on_overflow: Any = np.nan) -> Any:
+def _call(function: Function, x: Array, args: tuple, on_overflow: Function = lambda: np.nan) -> Any:
     try:
         return function(x.copy(), *args)
     except (OverflowError, FloatingPointError):  # as `math.exp` raises where NumPy gives infinity
-        return on_overflow
+        return on_overflow()
 
 
 def _number(value: Any) -> float:
@@ -260,7 +262,7 @@ def least_squares(
         if steepness(run.gradient, curvature) > flat:
             run = run._replace(stop=Stop.NO_DESCENT)
     return OptimizeResult(
-        cost=problem.lowest @ problem.lowest / 2,
+        cost=problem.lowest_sum / 2,
         fun=problem.lowest,
         jac=run.memory[0].jacobian_t.T,
         grad=run.gradient,

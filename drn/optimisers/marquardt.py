@@ -3,26 +3,33 @@
 It joins Moré's scaling, Nielsen's damping rule, and Transtrum and Sethna's geodesic acceleration.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, shared, with_methods
+from drn.compiled import Array, brief, shared, with_methods
 from drn.optimisers.gradient import Step
 from drn.optimisers.lm import damped_root, descend
 from drn.optimisers.objective import EPSILON, Linear, Point, Stop, along, dot
 
 
-@shared
+@brief
 def weighted_norm(x: Array, weights: Array) -> float:
     """The length of x in the metric diag(weights)."""
-    return np.sqrt(dot(x, weights * x))
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i] * (weights[i] * x[i])
+    return math.sqrt(total)
 
 
-@shared
+@brief
 def steepness(g: Array, curvature: Array) -> float:
     """The largest change of the residuals that a Newton step in one unknown would make."""
-    return (np.abs(g) / np.sqrt(np.where(curvature > 0, curvature, np.inf))).max()
+    largest = 0.0
+    for i in range(len(g)):
+        largest = np.maximum(largest, abs(g[i]) / math.sqrt(curvature[i] if curvature[i] > 0 else np.inf))
+    return largest
 
 
 @shared
@@ -41,9 +48,10 @@ def attempt(
     d = descend(root, here.g)
     promised = (damping * dot(d, metric * d) - dot(d, here.g)) / 2
     f, pull = objective.trial(along(here.x, 1.0, d), linear)
-    if np.isfinite(f):
+    if math.isfinite(f):
         bend = descend(root, pull - here.g - linear.matrix @ d)
-        if 1e-3 < weighted_norm(bend, metric) / weighted_norm(d, metric) < 0.75:
+        length = weighted_norm(d, metric)
+        if 1e-3 * length < weighted_norm(bend, metric) < 0.75 * length:
             bent = along(d, 1.0, bend)
             f_bent = objective.value(along(here.x, 1.0, bent))
             if f_bent < f:
@@ -92,7 +100,7 @@ class Marquardt(NamedTuple):
             d, gain, promised = attempt(objective, here, linear, metric, damping)
             if gain > 0:
                 there, onward = objective.normal(along(here.x, 1.0, d))
-                if np.isfinite(there.f + onward.matrix.sum()):
+                if math.isfinite(there.f + onward.matrix.sum()):
                     shrink = max(1 / 3, 1 - (2 * gain / promised - 1) ** 3)
                     damping = max(damping * min(shrink, 2.0), EPSILON)
                     short = weighted_norm(d, curvature) <= self.xtol * size

@@ -12,6 +12,7 @@ A problem is any object with as many of these members as its optimiser needs:
     costs         the work of one `gradient` and of one Jacobian, where one `value` is 1
 """
 
+import math
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -87,7 +88,7 @@ class Counted(NamedTuple):
 
     def note(self, x: Array, f: float) -> float:
         """Keep x if it is the lowest so far. Any value that is not finite becomes NaN."""
-        if not np.isfinite(f):
+        if not math.isfinite(f):
             return np.float64(np.nan)
         if f < self.tally[LOWEST]:
             self.tally[LOWEST] = f
@@ -151,7 +152,7 @@ class Accumulated(Counted):
     def trial(self, x: Array, linear: Linear) -> tuple[float, Array]:
         """The objective, and the problem's `pull`."""
         f = self.value(x)
-        return f, self.problem.pull(x) if np.isfinite(f) else x
+        return f, self.problem.pull(x) if math.isfinite(f) else x
 
     def normal(self, x: Array) -> tuple[Point, Linear]:
         """The point and its Gauss-Newton matrix."""
