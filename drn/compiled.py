@@ -172,13 +172,16 @@ def brief(function: Callable[..., Any]) -> Any:
 
 
 def _used_by(names: set[str]) -> set[str]:
-    homes = {
-        str(getattr(value, "__module__", None) or getattr(value, "__name__", ""))
-        for name in names
-        for value in vars(sys.modules[name]).values()
-    }
-    found = {home for home in homes if home.startswith("drn.")}
+    found = {home for name in names for home in _homes(name)}
     return names if found <= names else _used_by(names | found)
+
+
+@cache
+def _homes(module: str) -> set[str]:
+    """The drn modules that a module has names from."""
+    values = vars(sys.modules[module]).values()
+    homes = (str(getattr(v, "__module__", None) or getattr(v, "__name__", "")) for v in values)
+    return {home for home in homes if home.startswith("drn.")}
 
 
 def thread_count() -> int:
