@@ -121,7 +121,9 @@ class _LeanEntry(CompileResultCacheImpl):
     def reduce(self, cres: Any) -> tuple:
         (name, kind, (code, bitcode)), *rest, environments = super().reduce(cres)
         module, empty = cres.library._get_module_for_linking(), llvm.parse_assembly("").as_bitcode()
-        symbols = {v.name for v in (*module.functions, *module.global_variables) if not v.is_declaration}
+        symbols = {
+            v.name for v in (*module.functions, *module.global_variables) if not v.is_declaration
+        }
         needed = tuple(each for each in environments if each.consts)
         return bitcode, symbols, ((name, kind, (code, empty)), *rest, needed)
 

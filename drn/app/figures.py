@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from drn.analysis import ResidualTests, Step
@@ -42,7 +43,9 @@ def time_scale(samples: int, sample_time: float | None) -> tuple[float, str]:
 
 def _address(figure: Figure) -> str:
     picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120, metadata={"Software": None})
+    figure.set_dpi(120)
+    # `savefig` would go through the figure twice.
+    FigureCanvasAgg(figure).print_png(picture, metadata={"Software": None})
     return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
 
 

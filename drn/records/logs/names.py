@@ -4,12 +4,15 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 from drn.records.logs.terms import LogError
 
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
+_remembered = lru_cache(maxsize=2**14)  # each cell of a row is compared with each name
 
 
+@_remembered
 def plain(name: str) -> str:
     """Reduce a name to what is left when case and spacing do not count."""
     return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -21,6 +24,7 @@ def unit_of(name: str) -> str:
     return found[1].strip() if found else ""
 
 
+@_remembered
 def bare(name: str) -> str:
     """Reduce a name as `plain` does, without a comment mark before it or a unit after it."""
     return plain(_UNIT.sub("", name)).lstrip("#%")
