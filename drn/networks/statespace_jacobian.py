@@ -38,6 +38,7 @@ class Wiring(NamedTuple):
 @inlined
 def _local_effects(network: Packed, wiring: Wiring, signals: Array, t: int, row: int) -> None:
     """Put G and the direct effects of sample t into a row of the wiring."""
+    short_loops()
     (w, m), (states, groups, _, _, slope, g, direct) = network[:2], wiring
     (linear, units), stride, at = w.shape, m.shape[1], t * signals.shape[1]
     for i in range(0, units, WIDTH):
@@ -59,6 +60,7 @@ def _local_effects(network: Packed, wiring: Wiring, signals: Array, t: int, row:
 @inlined
 def _onward(wiring: Wiring, stride: int, row: int, old: int, new: int) -> None:
     """The equation above, with S(k) at the offset `old`."""
+    short_loops()
     states, _, effect, s, _, g, direct = wiring
     height, columns = effect.shape
     for r in range(0, height, _ROWS):

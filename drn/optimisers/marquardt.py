@@ -28,9 +28,8 @@ def steepness(g: Array, curvature: Array) -> float:
     """The largest change of the residuals that a Newton step in one unknown would make."""
     largest = 0.0
     for i in range(len(g)):
-        largest = np.maximum(
-            largest, abs(g[i]) / math.sqrt(curvature[i] if curvature[i] > 0 else np.inf)
-        )
+        change = abs(g[i]) / math.sqrt(curvature[i] if curvature[i] > 0 else np.inf)
+        largest = np.maximum(largest, change)
     return largest
 
 
