@@ -109,10 +109,10 @@ def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
                 hidden_layer(iodrn, 1, lanes, arrays, data, k, None)
             context = output_layer(iodrn, 1, lanes[1], arrays, data, k, 1 if lone else data.p)
         if len(g):
-            if lone:
-                _onward(lanes[0], setting, len(data.feed) - 1)
-            else:
+            if not lone:
                 _backward(iodrn, lanes, blank(contexts), setting)
+            elif len(data.feed):
+                _onward(lanes[0], setting, len(data.feed) - 1)
             _gather(setting, g)
         return space.squares.sum() / 2
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from drn.compiled import Array, inlined, kernel, short_loops
+from drn.compiled import Array, brief, inlined, kernel, short_loops
 from drn.networks.lanes import WIDTH, fma, load, one, splat, store
 from drn.networks.layers import add_products, padded, transpose, weighted, zeros
 from drn.networks.statespace import Packed, StateSpace
@@ -133,6 +133,26 @@ def _flat(network: StateSpace) -> Array:
     return np.concatenate([network.packed.hidden.ravel(), network.packed.onward.ravel()])
 
 
+@brief
+def _scatter(values: Array, places: Array, sizes: Array, hidden: Array, onward: Array) -> None:
+    """Put values times sizes at their places, which count on from one matrix into the other."""
+    for i in range(len(places)):
+        if places[i] < hidden.size:
+            hidden.flat[places[i]] = values[i] * sizes[i]
+        else:
+            onward.flat[places[i] - hidden.size] = values[i] * sizes[i]
+
+
+@brief
+def _gathered(places: Array, sizes: Array, hidden: Array, onward: Array, split: int) -> Array:
+    """The transpose of `_scatter`, where `onward` starts at the place `split`."""
+    values = np.empty(len(places))
+    for i in range(len(places)):
+        at = places[i]
+        values[i] = (hidden.flat[at] if at < split else onward.flat[at - split]) * sizes[i]
+    return values
+
+
 class Unknowns:
     """The trainable weights of a network as a vector θ.
 
@@ -141,7 +161,7 @@ class Unknowns:
     """
 
     def __init__(self, network: StateSpace, sizes: StateSpace) -> None:
-        self._network, self._fixed = network, _flat(network)
+        self._network = network
         self._places = np.flatnonzero(_flat(sizes))
         self._sizes = _flat(sizes)[self._places]
         self.count = len(self._places)
@@ -170,10 +190,10 @@ class Unknowns:
 
     def packed(self, theta: Array) -> Packed:
         """The weights for θ, ready to run."""
-        flat, like = self._fixed.copy(), self._network.packed
-        flat[self._places] = theta * self._sizes
-        hidden = flat[: like.hidden.size].reshape(like.hidden.shape)
-        return Packed(hidden, flat[hidden.size :].reshape(like.onward.shape), *like[2:])
+        like = self._network.packed
+        hidden, onward = like.hidden.copy(), like.onward.copy()
+        _scatter(theta, self._places, self._sizes, hidden, onward)
+        return Packed(hidden, onward, *like[2:])
 
     def network(self, theta: Array) -> StateSpace:
         """The network for θ."""
@@ -186,8 +206,8 @@ class Unknowns:
 
     def by_theta(self, by_hidden: Array, by_onward: Array) -> Array:
         """A derivative by θ, from those by the packed matrices, which may have rows to spare."""
-        rows = len(self._network.packed.hidden)
-        return np.concatenate((by_hidden[:rows], by_onward), axis=None)[self._places] * self._sizes
+        split = self._network.packed.hidden.size
+        return _gathered(self._places, self._sizes, by_hidden, by_onward, split)
 
     def wiring(self, packed: Packed) -> Wiring:
         """What `sensitivities` needs at the start of a run. It overwrites the last one."""

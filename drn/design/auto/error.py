@@ -93,14 +93,16 @@ class FreeRunError:
         network = self._unknowns.packed(x[: self._unknowns.count])
         self.run = Run(network, *forward(self._data, network, self._starts(x)))
         misfit = self._data.counts @ np.log(self.run.levels / FLOOR)
-        self._transition, self._beyond = network.onward[: self._stable, : self._stable].T, []
+        self.stable, self._excess = True, 0.0
         if not _surely_within(network.onward, self._stable, self._limit):
-            radii = np.abs(np.linalg.eigvals(self._transition)).tolist()
-            self._beyond = [radius for radius in radii if radius > self._limit]
-        self.stable = max(self._beyond, default=0) < 1
-        excess = sum((radius - self._limit) ** 2 for radius in self._beyond)
-        self._f = float((misfit + prior) / self.samples + self._stiffness**2 * excess) / 2
+            radii = np.abs(np.linalg.eigvals(self._transition())).tolist()
+            self.stable = max(radii) < 1
+            self._excess = sum((r - self._limit) ** 2 for r in radii if r > self._limit)
+        self._f = (float(misfit + prior) / self.samples + self._stiffness**2 * self._excess) / 2
         return self._f
+
+    def _transition(self) -> Array:
+        return self.run.network.onward[: self._stable, : self._stable].T
 
     def states(self) -> Array:
         """The state at each sample of the last point's free run; zero between the runs."""
@@ -147,9 +149,9 @@ class FreeRunError:
 
     def _walls(self) -> list[tuple[float, Array]]:
         """For each pole beyond the limit, its penalty's residual and that residual's gradient."""
-        if not self._beyond:
+        if not self._excess:
             return []
-        poles, modes = np.linalg.eig(self._transition)
+        poles, modes = np.linalg.eig(self._transition())
         by_hidden, by_onward = map(np.zeros_like, self.run.network[:2])
         walls = []
         for pole, right, left in zip(poles, modes.T, np.linalg.pinv(modes), strict=True):
