@@ -15,7 +15,16 @@ from drn.networks.feedforward import FeedForward
 from drn.networks.recurrent import GAINS, Architecture, Network, samples
 from drn.optimisers.driver import Rules, solve
 
-SIZES = [(1, 1, 1), (2, 6, 1), (3, 11, 2), (5, 3, 9), (1, 19, 5), (2, 11, 1), (2, 19, 1)]
+SIZES = [
+    (1, 1, 1),
+    (2, 6, 1),
+    (3, 11, 2),
+    (5, 3, 9),
+    (1, 19, 5),
+    (2, 11, 1),
+    (2, 19, 1),
+    (1, 35, 1),
+]
 every_network = pytest.mark.parametrize("kind", GAINS)
 
 
@@ -112,12 +121,12 @@ def test_compiled_training_neither_leaks_nor_frees_the_arrays_that_it_borrows():
 
 @every_network
 def test_a_population_scores_like_its_members(kind):
-    members = [random_network(kind, 2, q, 3, seed=q) for q in range(1, 12)]
+    members = [random_network(kind, 2, q, 3, seed=q) for q in range(1, 20)]
     shape, data = members[0].architecture, samples(*two_recordings(2, 3))
-    weights = np.full((len(members), shape.size(11)), np.nan)  # the padding must not matter
+    weights = np.full((len(members), shape.size(19)), np.nan)  # the padding must not matter
     for row, member in zip(weights, members, strict=True):
         row[: len(member.weights)] = member.weights
-    errors = shape.errors(weights, np.arange(1, 12), np.array([m.gains for m in members]), data)
+    errors = shape.errors(weights, np.arange(1, 20), np.array([m.gains for m in members]), data)
     np.testing.assert_allclose(errors, [2 * m.error(data).value(m.weights) for m in members])
 
 

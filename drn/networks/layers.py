@@ -20,6 +20,7 @@ from drn.networks.lanes import (
     prefetch,
     rint,
     store,
+    width,
     zero_like,
 )
 
@@ -66,14 +67,15 @@ def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int
     """a + Σ w[i, slot] signals[first + i * m], as two chains that run in each other's shadow."""
     short_loops()
     row, b = w.shape[1], zero_like(a)
-    if count & 1:
+    alone = count if width(a) > 2 * WIDEST else count & 1  # no registers for a second chain
+    for _ in range(alone):
         a = fma(signal(signals, first, m, a), load_like(w, slot, a), a)
         first, slot = first + m, slot + row
-    for _ in range(count >> 1):
+    for _ in range((count - alone) >> 1):
         a = fma(signal(signals, first, m, a), load_like(w, slot, a), a)
         b = fma(signal(signals, first + m, m, a), load_like(w, slot + row, a), b)
         first, slot = first + 2 * m, slot + 2 * row
-    return a + b if count > 1 else a
+    return a + b if count > alone else a
 
 
 @inlined

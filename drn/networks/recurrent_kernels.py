@@ -28,6 +28,8 @@ from drn.networks.lanes import WIDTH, blank, first, fma, load_like, one_like, sp
 from drn.networks.layers import logistic, padded, weighted, zeros
 
 GROUP = 2 * WIDTH  # networks that run side by side; their weights then stay in the fastest cache
+_MOST_LANES = 4 * WIDTH  # for hidden units, where that needs no more padding
+_PIECE = 16  # terms of a long sum that wait for each other
 
 
 class Samples(NamedTuple):
@@ -50,7 +52,9 @@ class Form(NamedTuple):
 
 def unit_lanes(q: int) -> int:
     """How many hidden units of one network advance together."""
-    return WIDTH if q <= WIDTH else 2 * WIDTH
+    if q <= WIDTH:
+        return WIDTH
+    return 2 * WIDTH if padded(q, 2 * WIDTH) % _MOST_LANES else _MOST_LANES
 
 
 @shared
@@ -154,9 +158,13 @@ def output_layer(
     """
     short_loops()
     ((_, _, w3, b, keep_c, _), (c, _, x, y), squares), (_, now, then) = arrays, _rows(k, m)
-    c0, c1, following = now * c.shape[1], then * c.shape[1], others
+    c0, c1, x0 = now * c.shape[1], then * c.shape[1], now * x.shape[1]
+    q, following = len(w3), others
     for slot in range(0, p * m, width(others)):
-        a = weighted(w3, slot, x, now * x.shape[1], len(w3), m, load_like(b, slot, others))
+        a = weighted(w3, slot, x, x0, min(q, _PIECE), m, load_like(b, slot, others))
+        for j in range(_PIECE, q, _PIECE):
+            count = min(q - j, _PIECE)
+            a = a + weighted(w3, j * w3.shape[1] + slot, x, x0 + j * m, count, m, others)
         out = logistic(a)
         if iodrn:
             following = _decayed(keep_c, c, c0, slot, out)
