@@ -20,7 +20,7 @@ from drn.networks.recurrent_kernels import (
 )
 
 GAINS = {"hdrn": ("alpha",), "iodrn": ("beta", "gamma")}
-_MOST_LONE = 16  # hidden units; with more, a backward pass is quicker
+_MOST_LONE = 16  # hidden units, which all advance together; with more, a backward pass is quicker
 
 
 def samples(us: list[Array], ts: list[Array]) -> Samples:
@@ -144,7 +144,7 @@ class Network(NamedTuple):
         space = Workspace.of(form, self.hidden, data)
         setting = Setting(form, hidden, gains, data, space, through_time)
         units = unit_lanes(self.hidden)
-        lone = form.iodrn and data.p == 1 and self.hidden <= min(units, _MOST_LONE)
+        lone = form.iodrn and data.p == 1 and self.hidden <= _MOST_LONE
         half_squares = error_kernel(form.iodrn, lone, units)
         compiled_for(half_squares, setting, vector, vector)
         costs = (2.0, 1.0 + len(self.weights))

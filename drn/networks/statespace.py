@@ -40,8 +40,7 @@ class Packed(NamedTuple):
         With `trace` the signals have a row for each sample, and one more for the final state.
         Without it, they have only that last row.
         """
-        u = np.ascontiguousarray(u, float)
-        u = u if u.flags.writeable else u.copy()  # or the kernel would be compiled again
+        u = np.require(u, float, ["C", "W"])
         if u.ndim != 2 or np.ndim(x0) != 1 or len(x0) + u.shape[1] + 1 != len(self.hidden):
             raise ValueError("the inputs or the start state do not have the network's size")
         signals = np.zeros((len(u) + 1 if trace else 2, signal_room(self)))

@@ -101,7 +101,7 @@ class Marquardt(NamedTuple):
             d, gain, promised = attempt(objective, here, linear, metric, damping)
             if gain > 0:
                 there, onward = objective.normal(along(here.x, 1.0, d))
-                if math.isfinite(there.f + np.diag(onward.matrix).sum()):  # it bounds the rest
+                if math.isfinite(there.f + onward.matrix.sum()):
                     shrink = max(1 / 3, 1 - (2 * gain / promised - 1) ** 3)
                     damping = max(damping * min(shrink, 2.0), EPSILON)
                     short = weighted_norm(d, curvature) <= self.xtol * size
