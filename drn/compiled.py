@@ -218,10 +218,14 @@ overload(allow_interrupt)(lambda: lambda: _check_signals())
 
 @intrinsic
 def short_loops(_: Any) -> Any:
-    """Keep LLVM from unrolling the caller's loops, which slows short ones and their compilation."""
+    """Keep LLVM from unrolling the caller's loops, which slows short ones and their compilation.
+
+    Also align its stack. Lanes that wait there would else, in some processes, straddle two pages.
+    """
 
     def lower(context: Any, builder: Any, *_: Any) -> Any:
         builder.function.attributes.add("optsize")
+        builder.function.attributes.alignstack = 64
         return context.get_dummy_value()
 
     return types.none(), lower

@@ -80,7 +80,7 @@ def weighted(w: Array, slot: int, signals: Array, first: int, count: int, m: int
 
 @inlined
 def fetch_row(arrays: tuple, k: int) -> None:
-    """Have row k of each array brought to the cache: processors foresee only a few such streams."""
+    """Have row k of each array brought to the cache."""
     if k > _CACHED_ROWS:
         for rows in arrays:
             for i in range(0, rows.shape[1], WIDTH):
@@ -94,29 +94,40 @@ def add_products(sums: Array, a: Array, a0: int, count: int, b: Array, b0: int, 
     If a is b, only the lower triangle of the sums is complete.
     """
     short_loops()
+    tall, wide = a.shape[1], b.shape[1]
     for i in range(0, count, 4):
-        j, end = 0, i + 1 if a is b else b.shape[1]
-        while WIDEST > WIDTH and j + WIDTH < end:
-            _add_tile(sums, i, j, a, a0, b, b0, rows, blank(WIDEST))
-            j += WIDEST
+        j, end, column = 0, i + 1 if a is b else wide, a0 * tall + i
+        while i + 1 == count and j + 4 * WIDTH <= end:  # a last column on its own
+            lanes = b, b0 * wide + j, WIDTH, wide
+            add_four((sums, i * wide + j, WIDTH), (a, column, 0, tall), lanes, rows, blank(WIDTH))
+            j += 4 * WIDTH
         while j < end:
-            _add_tile(sums, i, j, a, a0, b, b0, rows, blank(WIDTH))
-            j += WIDTH
+            tile, lanes = (sums, i * wide + j, wide), (b, b0 * wide + j, 0, wide)
+            if WIDEST > WIDTH and j + WIDTH < end:
+                add_four(tile, (a, column, 1, tall), lanes, rows, blank(WIDEST))
+                j += WIDEST
+            else:
+                add_four(tile, (a, column, 1, tall), lanes, rows, blank(WIDTH))
+                j += WIDTH
 
 
 @inlined
-def _add_tile(
-    sums: Array, i: int, j: int, a: Array, a0: int, b: Array, b0: int, rows: int, zero: Any
-) -> None:
-    wide, s0, s1, s2, s3 = b.shape[1], zero, zero, zero, zero
-    for t in range(rows):
-        at, row = (a0 + t) * a.shape[1] + i, load_like(b, (b0 + t) * wide + j, zero)
-        s0, s1 = fma(one_like(a, at, row), row, s0), fma(one_like(a, at + 1, row), row, s1)
-        s2, s3 = fma(one_like(a, at + 2, row), row, s2), fma(one_like(a, at + 3, row), row, s3)
-    at = i * wide + j
+def add_four(sums: tuple, numbers: tuple, lanes: tuple, terms: int, zero: Any) -> None:
+    """sums(i) += Σ_t numbers(i, t) lanes(i, t), for four i that run in each other's shadow.
+
+    Each tuple holds an array, the first offset, the step for i, and but for `sums` that for t.
+    """
+    (out, at, step), (a, i, di, dt), (b, j, dj, du) = sums, numbers, lanes
+    s0, s1, s2, s3 = zero, zero, zero, zero
+    for _ in range(terms):
+        s0 = fma(one_like(a, i, zero), load_like(b, j, zero), s0)
+        s1 = fma(one_like(a, i + di, zero), load_like(b, j + dj, zero), s1)
+        s2 = fma(one_like(a, i + 2 * di, zero), load_like(b, j + 2 * dj, zero), s2)
+        s3 = fma(one_like(a, i + 3 * di, zero), load_like(b, j + 3 * dj, zero), s3)
+        i, j = i + dt, j + du
     for s in (s0, s1, s2, s3):
-        store(sums, at, load_like(sums, at, s) + s)
-        at += wide
+        store(out, at, load_like(out, at, s) + s)
+        at += step
 
 
 @shared

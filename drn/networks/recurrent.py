@@ -56,8 +56,8 @@ class FreeRunError(NamedTuple):
     def residuals(self, w: Array) -> Array:
         """y - t, with zero where the target does not count. For Python callers only."""
         self.value(w)
-        data, y = self.setting.data, self.setting.space.signals[-1][:-1]
-        return ((y - data.targets) * data.counts)[:, : data.p].ravel()
+        data, y = self.setting.data, self.setting.space.signals[-1]
+        return ((y[: len(data.feed)] - data.targets) * data.counts)[:, : data.p].ravel()
 
     def linearise(self, w: Array) -> tuple[Array, Array]:
         """The residuals and their transposed Jacobian. For Python callers only."""
@@ -155,7 +155,7 @@ class Network(NamedTuple):
         problem = self.error(data)
         problem.value(self.weights)
         _, _, x, y = problem.setting.space.signals
-        return x[:-1, : self.hidden], y[:-1, : self.architecture.outputs]
+        return x[: len(data.feed), : self.hidden], y[: len(data.feed), : data.p]
 
     def simulate(self, u: Array) -> Array:
         """The outputs of a free run from zero contexts."""

@@ -22,7 +22,15 @@ from drn.networks.lanes import (
     total,
     width,
 )
-from drn.networks.layers import add_products, fetch_row, padded, transpose, weighted, zeros
+from drn.networks.layers import (
+    add_four,
+    add_products,
+    fetch_row,
+    padded,
+    transpose,
+    weighted,
+    zeros,
+)
 from drn.networks.recurrent_kernels import (
     Form,
     Samples,
@@ -35,13 +43,14 @@ from drn.networks.recurrent_kernels import (
 )
 
 _BLOCK = 64  # samples whose derivatives stay in the fastest cache
+_SPARE = 3  # rows, since `add_four` may begin at the last sample
 _OUTPUTS = WIDTH // 2  # that advance together; networks seldom have more
 
 
 class Workspace(NamedTuple):
     """The arrays of one network. They are reused, as fresh memory is slow."""
 
-    signals: tuple  # c, z, x and y, a row a sample and one to spare
+    signals: tuple  # c, z, x and y, a row a sample and some to spare
     layers: tuple
     squares: Array  # of each output's errors
     wc: Array  # this and the next are transposed, for the way back
@@ -57,9 +66,10 @@ class Workspace(NamedTuple):
         """Room for a network of q units."""
         room, p = padded(q, unit_lanes(q)), data.p
         nc, nz = widths(form.iodrn, data.r, room, p)
+        c, z, x, y = (zeros(len(data.feed) + _SPARE, count) for count in (nc, nz, room, p))
         by_weights = (zeros(padded(rows), room) for rows in (nc, nz, p))
         return cls(
-            signals=tuple(zeros(len(data.feed) + 1, count) for count in (nc, nz, room, p)),
+            signals=(c, z if form.iodrn else data.feed, x, y),
             layers=blank_layers(form.iodrn, data.r, q, p, 1, unit_lanes(q)),
             squares=zeros(1, p),
             wc=zeros(q, nc),
@@ -107,7 +117,10 @@ def error_kernel(iodrn: bool, lone: bool, units: int) -> Any:
                     _onward(lanes[0], setting, k - 1)
             else:
                 hidden_layer(iodrn, 1, lanes, arrays, data, k, None)
-            context = output_layer(iodrn, 1, lanes[1], arrays, data, k, 1 if lone else data.p)
+            if iodrn:
+                context = output_layer(True, 1, lanes[1], arrays, data, k, 1 if lone else data.p)
+            elif (k + 1) % _BLOCK == 0 or k + 1 == len(data.feed):
+                _outputs(lanes[1], arrays, data, k - k % _BLOCK, k + 1)
         if len(g):
             if not lone:
                 _backward(iodrn, lanes, blank(contexts), setting)
@@ -125,6 +138,21 @@ def _clear(arrays: tuple) -> None:
     for array in arrays:
         for i in range(0, array.size, WIDTH):
             store(array, i, splat(0.0))
+
+
+@inlined
+def _outputs(others: Any, arrays: tuple, data: Samples, top: int, stop: int) -> None:
+    """HDRN's outputs for a block of samples. Nothing is fed by them, so they can wait for it."""
+    short_loops()
+    w3, (_, _, x, y) = arrays[0][2], arrays[1]
+    wide, tall = x.shape[1], y.shape[1]
+    _clear((y[top : stop + _SPARE],))
+    for k in range(top, stop, 4):
+        for o in range(0, data.p, width(others)):
+            sums = y, k * tall + o, tall
+            add_four(sums, (x, k * wide, wide, 1), (w3, o, 0, tall), len(w3), others)
+    for k in range(top, stop):
+        output_layer(False, 1, others, arrays, data, k, data.p)
 
 
 @inlined
@@ -172,7 +200,7 @@ def _backward(iodrn: bool, lanes: tuple, contexts: Any, setting: Setting) -> Non
         rows = min(_BLOCK, n - top)
         for t in range(rows - 1, -1, -1):
             k = top + t
-            fetch_row((c, z, x, y, targets, counts), k - _BLOCK)
+            fetch_row((c, z), k)  # for the products, which read them by columns
             for o in range(0, p, width(others)):
                 out, at = load_like(y, k * tall + o, others), k * tall + o
                 slope = out * (1.0 - out)

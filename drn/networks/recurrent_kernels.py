@@ -126,17 +126,16 @@ def hidden_layer(
     short_loops()
     (units, others), ((wc, wz, w3, _, keep_c, keep_z), (c, z, x, _), _) = lanes, arrays
     nc, nz, q, (last, now, then) = len(wc), len(wz), len(w3), _rows(k, m)
-    before, z0, x0 = last * z.shape[1], now * z.shape[1], now * x.shape[1]
+    z0, x0 = now * z.shape[1], now * x.shape[1]
     c0, c1 = now * c.shape[1], then * c.shape[1]
     if data.starts[k]:
-        before = z0
         for slot in range(0, c.shape[1], WIDTH):
             store(c, c0 + slot, splat(0.0))
-        for slot in range(0, z.shape[1], WIDTH):
-            store(z, z0 + slot, splat(0.0))
-    for slot in range(0, nz * m, width(others)):
-        fed = _sample(data.feed, k, slot, m, others)
-        store(z, z0 + slot, _decayed(keep_z, z, before, slot, fed))
+    if iodrn or m > 1:  # a single HDRN's z is the feed itself
+        for slot in range(0, nz * m, width(others)):
+            fed = _sample(data.feed, k, slot, m, others)
+            fed = fed if data.starts[k] else _decayed(keep_z, z, last * z.shape[1], slot, fed)
+            store(z, z0 + slot, fed)
     for slot in range(0, q * m if context is None else 1, width(units)):
         a = weighted(wz, slot, z, z0, nz, m, units)
         if context is None:
@@ -154,22 +153,26 @@ def output_layer(
 ) -> float:
     """Find the p outputs y(k) and IO-DRN's next context, and add the squared errors.
 
-    The result is a lone network's c(k+1).
+    The result is a lone network's c(k+1). A single HDRN has its W3 x(k) ready in y(k).
     """
     short_loops()
     ((_, _, w3, b, keep_c, _), (c, _, x, y), squares), (_, now, then) = arrays, _rows(k, m)
     c0, c1, x0 = now * c.shape[1], then * c.shape[1], now * x.shape[1]
-    q, following = len(w3), others
+    q, y0, following = len(w3), now * y.shape[1], others
     for slot in range(0, p * m, width(others)):
-        a = weighted(w3, slot, x, x0, min(q, _PIECE), m, load_like(b, slot, others))
-        for j in range(_PIECE, q, _PIECE):
-            count = min(q - j, _PIECE)
-            a = a + weighted(w3, j * w3.shape[1] + slot, x, x0 + j * m, count, m, others)
+        a = load_like(b, slot, others)
+        if iodrn or m > 1:
+            a = weighted(w3, slot, x, x0, min(q, _PIECE), m, a)
+            for j in range(_PIECE, q, _PIECE):
+                count = min(q - j, _PIECE)
+                a = a + weighted(w3, j * w3.shape[1] + slot, x, x0 + j * m, count, m, others)
+        else:
+            a = a + load_like(y, y0 + slot, a)
         out = logistic(a)
         if iodrn:
             following = _decayed(keep_c, c, c0, slot, out)
             store(c, c1 + slot, following)
-        store(y, now * y.shape[1] + slot, out)
+        store(y, y0 + slot, out)
         e = (out - _sample(data.targets, k, slot, m, out)) * _sample(data.counts, k, slot, m, out)
         store(squares, slot, fma(e, e, load_like(squares, slot, e)))
     return first(following)
