@@ -27,7 +27,7 @@ from drn.design.auto.trial import Trial
 from drn.design.auto.workers import working
 from drn.model import combine
 from drn.networks.statespace import StateSpace
-from drn.networks.statespace_jacobian import Unknowns
+from drn.networks.statespace_unknowns import Unknowns
 
 
 def data_of(us, ys, top=np.inf):

@@ -7,8 +7,9 @@ from scipy.signal import dlsim
 from scipy.special import expit
 
 from drn.networks.statespace import SHAPES, StateSpace
-from drn.networks.statespace_jacobian import Unknowns, adjoint, sensitivities
+from drn.networks.statespace_jacobian import adjoint, sensitivities
 from drn.networks.statespace_start import likeliest_start
+from drn.networks.statespace_unknowns import Unknowns, gather, rewire
 
 SIZES = [(3, 2, 2, 5), (0, 1, 1, 0), (0, 2, 1, 3), (4, 1, 1, 0), (9, 2, 11, 17)]
 
@@ -65,7 +66,8 @@ def test_the_jacobian_agrees_with_differences_across_blocks(size):
     np.testing.assert_array_equal(unknowns.network(2 * theta).D, net.D)
 
     signals = net.packed.run(u, net.x0, trace=True)[1]
-    jacobian, wiring = np.empty((len(u), p, unknowns.columns)), unknowns.wiring(net.packed)
+    jacobian, wiring = np.empty((len(u), p, unknowns.columns)), unknowns.wiring
+    rewire(unknowns.layout, net.packed, wiring)
     for first in range(0, len(u), 21):
         sensitivities(net.packed, wiring, signals, first, jacobian[first : first + 21])
     point = np.r_[theta, net.x0]
@@ -78,8 +80,16 @@ def test_the_jacobian_agrees_with_differences_across_blocks(size):
     e = np.random.default_rng(4).normal(size=(len(u), p))
     by_matrices = [np.zeros((len(each) + 8, each.shape[1])) for each in net.packed[:2]]
     by_start = adjoint(net.packed, n, signals, e, *by_matrices)
-    pulled = np.r_[unknowns.by_theta(*by_matrices), by_start]
+    pulled = np.r_[0 * theta, by_start]
+    gather(unknowns.layout, *by_matrices, pulled)
     np.testing.assert_allclose(pulled, np.tensordot(e, jacobian)[: len(point)], atol=1e-9)
+
+
+@pytest.mark.parametrize("rows, outputs, levels", [(19, 2, 2), (20, 3, 3), (20, 2, 1)])
+def test_a_start_is_not_sought_from_samples_of_the_wrong_size(rows, outputs, levels):
+    net, y = random_network((2, 1, 2, 4)), np.zeros((rows, outputs))
+    with pytest.raises(ValueError, match="the network's size"):
+        likeliest_start(net, inputs(20, 1), y, np.ones(levels))
 
 
 def test_clean_outputs_reveal_the_start_state_despite_gaps():

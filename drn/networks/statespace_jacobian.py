@@ -10,16 +10,15 @@ times a fixed vector. Only networks with a linear output and K = 0 are covered.
 
 from typing import NamedTuple
 
-import numpy as np
 from numba import njit
 
-from drn.compiled import Array, brief, inlined, kernel, short_loops
+from drn.compiled import Array, inlined, kernel, short_loops
 from drn.networks.lanes import WIDTH, fma, load, one, splat, store
-from drn.networks.layers import add_products, padded, transpose, weighted, zeros
-from drn.networks.statespace import Packed, StateSpace
+from drn.networks.layers import add_products, transpose, weighted, zeros
+from drn.networks.statespace import Packed
 
-_ROWS = 4  # rows of G S computed together
-_AHEAD = 8  # samples prepared together, since reading what was only just written is slow
+ROWS = 4  # rows of G S computed together
+AHEAD = 8  # samples prepared together, since reading what was only just written is slow
 _STRETCH = 64  # samples whose signals stay in the fastest cache
 
 
@@ -63,7 +62,7 @@ def _onward(wiring: Wiring, stride: int, row: int, old: int, new: int) -> None:
     short_loops()
     states, _, effect, s, _, g, direct = wiring
     height, columns = effect.shape
-    for r in range(0, height, _ROWS):
+    for r in range(0, height, ROWS):
         for c in range(0, columns, WIDTH):
             d, at = load(direct, row * direct.shape[1] + c), r * columns + c
             a0, a1 = d * load(effect, at), d * load(effect, at + columns)
@@ -83,8 +82,8 @@ def sensitivities(network: Packed, wiring: Wiring, signals: Array, first: int, o
     """Fill `out` (samples × outputs × columns) from sample `first` of a run, and advance S."""
     short_loops()
     (samples, outputs, columns), size = out.shape, wiring.effect.size
-    for top in range(0, samples, _AHEAD):
-        stop = min(top + _AHEAD, samples)
+    for top in range(0, samples, AHEAD):
+        stop = min(top + AHEAD, samples)
         for t in range(top, stop):
             _local_effects(network, wiring, signals, first + t, t - top)
         for t in range(top, stop):
@@ -127,92 +126,3 @@ def adjoint(network: Packed, states: int, s: Array, e: Array, by_w: Array, by_m:
         add_products(by_w, s, t, linear, by_unit, t, length)
         add_products(by_m, s, t, signals, by_sum, t + 1, length)
     return by_sum[0, :states]
-
-
-def _flat(network: StateSpace) -> Array:
-    return np.concatenate([network.packed.hidden.ravel(), network.packed.onward.ravel()])
-
-
-@brief
-def _scatter(values: Array, places: Array, sizes: Array, hidden: Array, onward: Array) -> None:
-    """Put values times sizes at their places, which count on from one matrix into the other."""
-    for i in range(len(places)):
-        if places[i] < hidden.size:
-            hidden.flat[places[i]] = values[i] * sizes[i]
-        else:
-            onward.flat[places[i] - hidden.size] = values[i] * sizes[i]
-
-
-@brief
-def _gathered(places: Array, sizes: Array, hidden: Array, onward: Array, split: int) -> Array:
-    """The transpose of `_scatter`, where `onward` starts at the place `split`."""
-    values = np.empty(len(places))
-    for i in range(len(places)):
-        at = places[i]
-        values[i] = (hidden.flat[at] if at < split else onward.flat[at - split]) * sizes[i]
-    return values
-
-
-class Unknowns:
-    """The trainable weights of a network as a vector θ.
-
-    `sizes` is a network of the same shape that holds a typical size for each weight, or zero for
-    one that stays as it is. θ holds the weights divided by those sizes.
-    """
-
-    def __init__(self, network: StateSpace, sizes: StateSpace) -> None:
-        self._network = network
-        self._places = np.flatnonzero(_flat(sizes))
-        self._sizes = _flat(sizes)[self._places]
-        self.count = len(self._places)
-        self.columns = padded(self.count + network.states + 1)  # θ, the start state, a spare
-        hidden, onward = network.packed[:2]
-        inner, units, n = self._places < hidden.size, hidden.shape[1], network.states
-        source, self._unit = np.divmod(self._places[inner], max(units, 1))
-        signal, rows = np.divmod(self._places[~inner] - hidden.size, onward.shape[1])
-        # The start state's columns draw a trace from the constant signal.
-        sources = np.concatenate([source, signal, np.full(n, len(hidden) - 1)])
-        slopes = np.concatenate([self._unit, units + rows, units + np.arange(n)])
-        joined = (np.diff(sources, prepend=-1) == 0) & (np.diff(slopes, prepend=-1) == 1)
-        firsts = np.flatnonzero(~joined | (slopes % WIDTH == 0))
-        groups = np.column_stack([firsts, sources[firsts], slopes[firsts]])
-        effect = zeros(padded(n + network.outputs, _ROWS), self.columns)
-        effect[rows, np.arange(len(source), self.count)] = self._sizes[len(source) :]
-        effect[:, self.count : self.count + n] = 1e-100  # or these decay to slow subnormal numbers
-        self._first = np.eye(n, self.columns, self.count)
-        s, ones = zeros(2 * len(effect), self.columns), np.ones(units + onward.shape[1])
-        room = zeros(_AHEAD, n * onward.shape[1]), zeros(_AHEAD, self.columns + WIDTH)
-        self._wiring = Wiring(n, groups, effect, s, ones, *room)
-
-    def vector(self, network: StateSpace) -> Array:
-        """θ for a network of this shape."""
-        return _flat(network)[self._places] / self._sizes
-
-    def packed(self, theta: Array) -> Packed:
-        """The weights for θ, ready to run."""
-        like = self._network.packed
-        hidden, onward = like.hidden.copy(), like.onward.copy()
-        _scatter(theta, self._places, self._sizes, hidden, onward)
-        return Packed(hidden, onward, *like[2:])
-
-    def network(self, theta: Array) -> StateSpace:
-        """The network for θ."""
-        like, (hidden, onward, *_) = self._network, self.packed(theta)
-        n, cuts = like.states, np.cumsum([like.states, like.inputs, 1])
-        Wx, Wu, bh, _ = np.split(hidden[:, : like.hidden].T, cuts, axis=1)
-        A, B, bx, Vx = np.split(onward[:, :n].T, cuts, axis=1)
-        C, D, by, Vy = np.split(onward[:, n : n + like.outputs].T, cuts, axis=1)
-        return StateSpace(A, B, C, D, Wx, Wu, Vx, Vy, like.K, bh[:, 0], bx[:, 0], by[:, 0], like.x0)
-
-    def by_theta(self, by_hidden: Array, by_onward: Array) -> Array:
-        """A derivative by θ, from those by the packed matrices, which may have rows to spare."""
-        split = self._network.packed.hidden.size
-        return _gathered(self._places, self._sizes, by_hidden, by_onward, split)
-
-    def wiring(self, packed: Packed) -> Wiring:
-        """What `sensitivities` needs at the start of a run. It overwrites the last one."""
-        (n, _, effect, s, *_), inner = self._wiring, len(self._unit)
-        outgoing = packed.onward[len(packed.hidden) + self._unit, : len(effect)]
-        effect[:, :inner] = outgoing.T * self._sizes[:inner]
-        s[:n] = self._first
-        return self._wiring

@@ -5,10 +5,12 @@ is at most the one given. Over a few samples a model can do much better than it 
 run, so the level then follows what the fit leaves unexplained.
 """
 
+import math
+
 import numpy as np
 
-from drn.compiled import Array
-from drn.networks.statespace import Packed, StateSpace
+from drn.compiled import Array, brief, short_loops
+from drn.networks.statespace import Packed, StateSpace, advance, signal_room
 
 _NUDGE = 1e-6
 _LEVELS = 0.25 ** np.arange(14)  # noise variances to consider, relative to the given one
@@ -20,8 +22,29 @@ def unsaturated(y: Array, limits: Array) -> Array:
     return np.where(inside | ~inside.any(axis=0), y, np.nan)
 
 
-def _misfit(network: Packed, u: Array, y: Array, noise: Array, x: Array) -> Array:
-    return ((network.run(u, x)[0] - y) / noise)[np.isfinite(y)]
+@brief
+def _compare(network: Packed, u: Array, y: Array, noise: Array, starts: Array) -> Array:
+    short_loops()
+    states, p = len(network.hidden) - u.shape[1] - 1, network.outputs
+    if starts.shape[1] != states or y.shape != (len(u), p) or len(noise) != p:
+        raise ValueError("the samples or the start state do not have the network's size")
+    signals, run = np.zeros((2, signal_room(network))), np.empty(y.shape)
+    misfits, count = np.empty((len(starts), y.size)), 0
+    for i in range(len(starts)):
+        for j in range(states):
+            signals[0, j] = starts[i, j]
+        advance(network, u, signals, run)
+        count = 0
+        for t in range(len(y)):
+            for o in range(p):
+                misfits[i, count] = (run[t, o] - y[t, o]) / noise[o]
+                count += math.isfinite(y[t, o])
+    return misfits[:, :count]
+
+
+def _misfit(network: Packed, u: Array, y: Array, noise: Array, starts: Array) -> Array:
+    """A row for each start state: the errors at the measured outputs, relative to their noise."""
+    return _compare(network, *(np.array(a, float, order="C") for a in (u, y, noise, starts)))
 
 
 def improved_start(
@@ -31,8 +54,8 @@ def improved_start(
 
     The step is exact for a linear network. The variance is the one of highest marginal likelihood.
     """
-    r = _misfit(network, u, y, noise, x)
-    nudged = np.array([_misfit(network, u, y, noise, x + d) for d in _NUDGE * np.eye(len(x))])
+    misfits = _misfit(network, u, y, noise, x + _NUDGE * np.eye(len(x) + 1, len(x), -1))
+    r, nudged = misfits[0], misfits[1:]
     if not nudged.size or not np.isfinite(nudged).all():
         return x, 1.0
     jacobian = (nudged - r).T / _NUDGE
@@ -53,7 +76,7 @@ def likeliest_start(network: StateSpace, u: Array, y: Array, noise: Array) -> Ar
         return network.x0
 
     def cost(x: Array, level: float) -> float:
-        return np.sum(_misfit(network.packed, u, y, noise, x) ** 2) / level + x @ x
+        return np.sum(_misfit(network.packed, u, y, noise, x[None]) ** 2) / level + x @ x
 
     def descend(x: Array) -> tuple[Array, float]:
         for _ in range(20):

@@ -10,11 +10,21 @@ from drn.optimisers.linesearch import search_or_restart
 from drn.optimisers.objective import Linear, Point, Stop, dot
 
 
+@brief
+def _damped(matrix: Array, damping: float, metric: Array) -> Array:
+    """An unknown that has no effect yet has a metric of 0, and any damping keeps it still."""
+    matrix = matrix.copy()
+    for i in range(len(matrix)):
+        matrix[i, i] += damping * metric[i] if metric[i] else 1.0
+    return matrix
+
+
 @shared
-def damped_root(matrix: Array, damping: Array) -> tuple[Array, bool]:
-    """The Cholesky factor of matrix + diag(damping), and whether every pivot was positive."""
+def damped_root(matrix: Array, damping: float, metric: Array) -> tuple[Array, bool]:
+    """The Cholesky factor of matrix + damping · diag(metric), and whether it has full rank."""
+    matrix = _damped(matrix, damping, metric)
     try:
-        root = np.linalg.cholesky(matrix + np.diag(damping))
+        root = np.linalg.cholesky(matrix)
         return root, root[-1, -1] > 0
     except Exception:  # Numba cannot catch a narrower class
         return matrix, False
@@ -51,8 +61,8 @@ class LevenbergMarquardt(NamedTuple):
     def step(self, objective: Any, here: Point, memory: tuple[Linear, float, float]) -> Step:
         """Steps 3, 4 and 6. The paper adds t to J'J itself, not to its mean over the samples."""
         linear, t, stride = memory
-        damping = np.full(len(here.x), t / objective.sample_count())
-        root, full_rank = damped_root(linear.matrix, damping)
+        damping = t / objective.sample_count()
+        root, full_rank = damped_root(linear.matrix, damping, np.ones(len(here.x)))
         d = descend(root, here.g) if full_rank else -here.g
         length = np.sqrt(dot(d, d))
         guess = min(1.0, 2 * stride / length)  # a nearly singular system gives far too long a d

@@ -42,8 +42,7 @@ def attempt(
     The residuals at the step show how their path curves. A second solve bends the step to match,
     which carries it much further along a curved valley.
     """
-    # An unknown that has no effect yet has D = 0, and any damping keeps it still.
-    root, full_rank = damped_root(linear.matrix, damping * metric + (metric == 0))
+    root, full_rank = damped_root(linear.matrix, damping, metric)
     if not full_rank:
         return here.g, 0.0, 0.0
     d = descend(root, here.g)
@@ -80,7 +79,7 @@ class Marquardt(NamedTuple):
         diagonal = np.diag(matrix)
         if self.scaled:  # the limit frees an unknown whose effect was once vastly larger
             return np.maximum(diagonal, np.minimum(last, 1e12 * diagonal))
-        return np.maximum(np.full(len(last), diagonal.sum() / len(last)), 0.9 * last)
+        return np.maximum(diagonal.sum() / len(last), 0.9 * last)
 
     def start(self, objective: Any, x: Array) -> tuple[Point, Any]:
         """The memory is the linear model, D, λ and the first point."""

@@ -16,8 +16,8 @@ import numpy as np
 from drn.compiled import Array, brief
 from drn.design.auto.data import Data
 from drn.design.auto.noise import Colour, Whitener, blank_memory
-from drn.design.auto.passes import FLOOR, Run, Samples, add_run, add_samples, backward, forward
-from drn.networks.statespace_jacobian import Unknowns
+from drn.design.auto.passes import FLOOR, Samples, add_run, add_samples, backward, forward
+from drn.networks.statespace_unknowns import Unknowns, gather, rewire
 
 _SQUARINGS = 12
 _BLOCK = 2**16  # entries of the Jacobian between two calls of `check`
@@ -73,14 +73,12 @@ class FreeRunError:
         self._centre, self._precision = prior
         counts = np.maximum(np.isfinite(data.y).sum(axis=0), 1.0)
         u, y, limits = map(np.ascontiguousarray, (data.u, data.y, data.limits))
-        self._data = Samples(u, y, limits, data.bounds(), counts, Whitener.of(data, colour))
+        whitener = Whitener.of(data, colour)
+        self._data = Samples(u, y, limits, data.bounds(), counts, whitener, unknowns.layout)
         self._limit = limit
         self._stiffness = 0.2 / (1 - self._limit)
         self.samples = float(counts.sum())
         self._at, self._f = b"", np.inf
-
-    def _starts(self, x: Array) -> Array:
-        return x[self._unknowns.count :].reshape(len(self._runs), -1)
 
     def value(self, x: Array) -> float:
         """f."""
@@ -90,11 +88,10 @@ class FreeRunError:
         prior = self._precision * offset @ offset
         if not prior < np.inf:
             return self._f
-        network = self._unknowns.packed(x[: self._unknowns.count])
-        self.run = Run(network, *forward(self._data, network, self._starts(x)))
+        self.run = forward(self._data, x)
         misfit = self._data.counts @ np.log(self.run.levels / FLOOR)
         self.stable, self._excess = True, 0.0
-        if not _surely_within(network.onward, self._stable, self._limit):
+        if not _surely_within(self.run.network.onward, self._stable, self._limit):
             radii = np.abs(np.linalg.eigvals(self._transition())).tolist()
             self.stable = max(radii) < 1
             self._excess = sum((r - self._limit) ** 2 for r in radii if r > self._limit)
@@ -140,8 +137,7 @@ class FreeRunError:
         self.value(x)
         (origin, base, walls), count = self._base, self._unknowns.count
         g = self._precision * (x - self._centre)
-        by_matrices = backward(self._data, base, self.run.errors, self._starts(g))
-        g[:count] += self._unknowns.by_theta(*by_matrices)
+        backward(self._data, base, self.run.errors, g)
         g /= self.samples
         for excess, slope in walls:
             g[:count] += slope * (excess + slope @ (x - origin)[:count])
@@ -158,13 +154,15 @@ class FreeRunError:
             if abs(pole) > self._limit:
                 outward = (np.outer(right, left) * np.conj(pole) / abs(pole)).real
                 by_onward[: len(poles), : len(poles)] = outward
-                slope = self._stiffness * self._unknowns.by_theta(by_hidden, by_onward)
-                walls.append((self._stiffness * (abs(pole) - self._limit), slope))
+                slope = np.zeros(self._unknowns.count)
+                gather(self._data.layout, by_hidden, by_onward, slope)
+                walls.append((self._stiffness * (abs(pole) - self._limit), self._stiffness * slope))
         return walls
 
     def _products(self, run: slice, whitener: Whitener) -> Array:
         """The lower triangle of [J e]'[J e] over one run, block by block."""
-        wiring, columns = self._unknowns.wiring(self.run.network), self._unknowns.columns
+        wiring, columns = self._unknowns.wiring, self._unknowns.columns
+        rewire(self._data.layout, self.run.network, wiring)
         sums, memory = np.zeros((columns, columns)), blank_memory(whitener, columns)
         p = len(whitener.poles)
         length = 2 * max(_BLOCK // (2 * p * columns), 128 // p, 1)

@@ -13,6 +13,7 @@ from drn.networks.lanes import WIDTH, blank
 from drn.networks.layers import add_products, padded, zeros
 from drn.networks.statespace import Packed, advance, signal_room
 from drn.networks.statespace_jacobian import Wiring, adjoint, sensitivities
+from drn.networks.statespace_unknowns import Layout, gather, scattered
 
 FLOOR = 1e-12  # no standardised mean square counts as better than this
 _ROWS = 48  # of the Jacobian, which stay in the fastest cache while their products are summed
@@ -27,6 +28,7 @@ class Samples(NamedTuple):
     runs: Array
     counts: Array  # of each output's measured values, but at least 1
     whitener: Whitener
+    layout: Layout
 
 
 class Run(NamedTuple):
@@ -40,16 +42,18 @@ class Run(NamedTuple):
 
 
 @kernel
-def forward(data: Samples, network: Packed, starts: Array) -> tuple[Array, Array, Array, Array]:
-    """The other fields of a `Run`."""
+def forward(data: Samples, x: Array) -> Run:
+    """The free run for the unknowns x: θ, and then a start state for each run."""
     short_loops()
-    u, y, limits, runs, counts, whitener = data
+    u, y, limits, runs, counts, whitener, layout = data
+    network, count = scattered(layout, x), len(layout.places)
+    states = (len(x) - count) // len(runs)
     signals = np.empty((len(u) + 1, signal_room(network)))
     errors, excused = np.zeros(y.shape), np.zeros(y.shape, np.bool_)
     for i in range(len(runs)):
         first, stop = runs[i, 0], runs[i, 1]
-        for j in range(starts.shape[1]):
-            signals[first, j] = starts[i, j]
+        for j in range(states):
+            signals[first, j] = x[count + i * states + j]
         advance(network, u[first:stop], signals[first : stop + 1], errors[first:stop])
         for o in range(y.shape[1]):
             low, high = limits[0, o], limits[1, o]
@@ -60,14 +64,15 @@ def forward(data: Samples, network: Packed, starts: Array) -> tuple[Array, Array
     levels = squares(whitener, errors, runs)
     for o in range(len(levels)):
         levels[o] = levels[o] / counts[o] + FLOOR
-    return signals, errors, excused, levels
+    return Run(network, signals, errors, excused, levels)
 
 
 @kernel
-def backward(data: Samples, base: Run, errors: Array, by_starts: Array) -> tuple[Array, Array]:
-    """J'e for the base's J and noise levels: by the packed matrices, and into `by_starts`."""
+def backward(data: Samples, base: Run, errors: Array, g: Array) -> None:
+    """Add J'e to g, for the base's J and noise levels."""
     short_loops()
-    w, m, states = base.network.hidden, base.network.onward, by_starts.shape[1]
+    w, m, count = base.network.hidden, base.network.onward, len(data.layout.places)
+    states = (len(g) - count) // len(data.runs)
     by_w, by_m = zeros(padded(len(w)), w.shape[1]), zeros(padded(len(m)), m.shape[1])
     for i in range(len(data.runs)):
         first, stop = data.runs[i, 0], data.runs[i, 1]
@@ -77,8 +82,8 @@ def backward(data: Samples, base: Run, errors: Array, by_starts: Array) -> tuple
                 e[t, o] = 0.0 if base.excused[first + t, o] else e[t, o]
         by_start = adjoint(base.network, states, base.signals[first:], e, by_w, by_m)
         for j in range(states):
-            by_starts[i, j] += by_start[j]
-    return by_w, by_m
+            g[count + i * states + j] += by_start[j]
+    gather(data.layout, by_w, by_m, g)
 
 
 @kernel

@@ -15,7 +15,7 @@ from drn.design.auto.noise import WHITE, Colour, likeliest_colour
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, standardised, weight_sizes
 from drn.networks.statespace import StateSpace
-from drn.networks.statespace_jacobian import Unknowns
+from drn.networks.statespace_unknowns import Unknowns
 from drn.optimisers.driver import Rules, solve
 from drn.optimisers.objective import Point, Stop
 
