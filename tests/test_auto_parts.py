@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from scipy.stats import trim_mean
 
 from drn.compiled import thread_count
-from drn.design.auto.arx import arx, balanced, dead_times, truncated
+from drn.design.auto.arx import arx, balanced, bridged, dead_times, truncated
 from drn.design.auto.data import blocks, excerpt, held_out, join
 from drn.design.auto.drift import variances
 from drn.design.auto.echoes import likeliest_filters
@@ -184,6 +184,7 @@ def test_the_steps_of_drifting_errors_settle_a_close_contest(slow, fast, wins):
     assert networks_win(networks, linear, rows) == wins
     networks[::2] = linear[::2] = np.nan  # without neighbours there are no steps
     assert networks_win(networks, linear, rows) == (slow < 1)
+    assert networks_win(networks[1::2], linear[1::2], rows[1::2]) == (slow < 1)
 
 
 def test_growing_and_standardising_leave_the_outputs_alone():
@@ -193,6 +194,28 @@ def test_growing_and_standardising_leave_the_outputs_alone():
     np.testing.assert_allclose(turned.simulate(u, starts[0]), network.simulate(u), atol=1e-9)
     states = turned.trajectory(u, starts[0])
     np.testing.assert_allclose(np.cov(states.T, bias=True), np.eye(3), atol=1e-9)
+
+
+def test_a_final_training_keeps_nothing_that_its_prior_has_spoilt():
+    u, kept = white(300, 1), []
+    sharp = StateSpace.of(0, 1, 1, 1, Wu=[[20.0]], Vy=[[1.0]])
+    data = data_of([u], [sharp.simulate(u) + 0.02 * white(300, 1, seed=1)])
+    for decay in (0.01, 10.0):
+        trial = Trial(Recipe(0, (0,), hidden=1, decay=decay), sharp, None, data, Probe(u))
+        trial.train(20, lambda: None)
+        kept.append(
+            [np.std(trial.result(c.iteration)[0].simulate(u) - data.y) for c in trial.checkpoints]
+        )
+    assert kept[0] and max(kept[0] + kept[1]) < 0.027
+
+
+def test_only_the_usual_gaps_of_a_seldom_measured_output_are_bridged():
+    line = np.arange(80.0)
+    y = np.column_stack([np.where(line % 4 == 1, line, np.nan), np.where(line % 7, line, np.nan)])
+    y[22:41, 0] = np.nan
+    filled = bridged(data_of([line[:60], line[60:]], [y[:60], y[60:]]))
+    open_ = np.isin(line, np.r_[0, 22:41, 58:61, 78:80])
+    np.testing.assert_array_equal(filled, np.c_[np.where(open_, np.nan, line), y[:, 1]])
 
 
 def test_gentle_units_learn_a_curve_under_a_prior_that_makes_others_fade():

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import dlsim, lfilter
 
 import drn
-from drn.design.auto import workers
+from drn.design.auto import nonlinear, workers
 from drn.design.auto.probe import Probe
 from drn.design.fit import fit_with_held_out
 from drn.records.plants import random_steps
@@ -114,6 +114,27 @@ def test_awkward_plants(plant, tolerance):
     u = steps(600)
     model = drn.fit(u, noisy(plant(u)), effort=QUICK)
     assert error_on_new_input(model, plant, skip=100) < tolerance
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_outputs_that_are_measured_at_every_fifth_sample(seed):
+    def plant(u):
+        poles = ([1, -1.93, 0.97], [1, -1.85, 0.96], [1, -1.9, 0.98])
+        return np.column_stack([lfilter([0, 0.02], each, u) for each in poles])
+
+    u, new = steps(1000, seed), steps(600, seed=9)
+    y = np.where(np.arange(1000)[:, None] % 5, np.nan, noisy(plant(u), seed))
+    model = drn.fit(u, y, effort=0.5)
+    assert rmse(model.simulate(new), plant(new), 200) < NOISE
+
+
+def test_networks_are_not_bound_to_a_dead_time_that_explains_nothing(monkeypatch):
+    def plant(u):
+        return 3 * lag(u, 0.5) ** 2
+
+    monkeypatch.setattr(nonlinear, "_shortest_delays", lambda race, linear: (40,))
+    u = np.r_[steps(300), -steps(300)]
+    assert error_on_new_input(drn.fit(u, noisy(plant(u)), effort=0.5), plant) < 5 * NOISE
 
 
 @pytest.mark.parametrize("seed", [1, 2, 6, 8])

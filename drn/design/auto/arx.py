@@ -1,7 +1,7 @@
 """What regression on past samples tells: dead times, and a stable linear model to start from.
 
-Only measured outputs are ever regressed on the past. Where too few samples have a complete past,
-the last measured value stands in for a missing one among the regressors.
+Missing outputs are never regressed on the past. Where too few samples have a complete past, the
+last known value stands in for a missing one among the regressors.
 """
 
 from dataclasses import replace
@@ -32,6 +32,22 @@ def held(data: Data) -> Array:
     """The outputs, with the last measured value for each missing one."""
     index = np.where(np.isfinite(data.y), np.arange(len(data.y))[:, None], 0)
     return np.nan_to_num(np.take_along_axis(data.y, np.maximum.accumulate(index), axis=0))
+
+
+def bridged(data: Data) -> Array:
+    """The outputs, with straight lines between the values of any that is measured now and then.
+
+    It would else look like stairs, and a model of those is too poor a start for training to repair.
+    Gaps of over three times the usual one stay open.
+    """
+    y = data.y.copy()
+    for column in (column for run in data.runs for column in y[run].T):
+        known = np.flatnonzero(np.isfinite(column))
+        gaps = np.diff(known)
+        if len(gaps) and (usual := np.median(gaps)) > 1:
+            rows = known[0] + np.flatnonzero(np.repeat(gaps <= 3 * usual, gaps))
+            column[rows] = np.interp(rows, known, column[known])
+    return y
 
 
 def _past_outputs(data: Data, lags: int, output: int) -> tuple[Array, Array]:

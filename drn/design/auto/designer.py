@@ -67,7 +67,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
             team = mixed
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
-    mean = np.concatenate([fold.mean_errors() for fold in folds])
+    mean = race.mean_errors()
     holding = np.concatenate([fold.holding_errors() for fold in folds])
     blind = min(mean, holding, key=score)
     luck = 0 if any_effect else 10  # an effect found in step 2 is no accident

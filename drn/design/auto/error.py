@@ -49,7 +49,7 @@ def _surely_within(matrix: Array, size: int, limit: float) -> bool:
 
 
 class FreeRunError:
-    """The objective above. `run` and `stable` describe the last point evaluated."""
+    """The objective above. `run`, `misfit` and `stable` describe the last point evaluated."""
 
     costs = (1.0, 1.0)
 
@@ -78,7 +78,7 @@ class FreeRunError:
         self._limit = limit
         self._stiffness = 0.2 / (1 - self._limit)
         self.samples = float(counts.sum())
-        self._at, self._f = b"", np.inf
+        self._at, self._f, self.misfit = b"", np.inf, np.inf
 
     def value(self, x: Array) -> float:
         """f."""
@@ -90,6 +90,7 @@ class FreeRunError:
             return self._f
         self.run = forward(self._data, x)
         misfit = self._data.counts @ np.log(self.run.levels / FLOOR)
+        self.misfit = misfit / (2 * self.samples)  # the first term: the logarithm of an RMS
         self.stable, self._excess = True, 0.0
         if not _surely_within(self.run.network.onward, self._stable, self._limit):
             radii = np.abs(np.linalg.eigvals(self._transition())).tolist()

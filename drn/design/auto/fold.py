@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import arx, balanced, longest_lag, truncated
+from drn.design.auto.arx import arx, balanced, bridged, longest_lag, truncated
 from drn.design.auto.data import Data, held_out
 from drn.design.auto.recipe import Recipe, with_integrators
 from drn.design.auto.scores import EXACT, mean_square
@@ -76,8 +76,8 @@ class Fold:
 
     def _arx(self, data: Data, recipe: Recipe) -> StateSpace:
         """A long ARX model of the outputs, or of the increments of those that integrate."""
-        y, summed = data.y.copy(), list(recipe.integrators)
-        y[1:, summed] -= data.y[:-1, summed]
+        y, summed = bridged(data), list(recipe.integrators)
+        y[1:, summed] -= y[:-1, summed]
         y[np.ix_([run.start for run in data.runs], summed)] = np.nan
         size = np.sqrt(np.nan_to_num(mean_square(y))) + 1e-9
         model = balanced(arx(data._replace(y=y / size), longest_lag(self.training)), data)

@@ -7,7 +7,7 @@ import numpy as np
 
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Place, Recipe
-from drn.design.auto.scores import EXACT, doubt
+from drn.design.auto.scores import EXACT, clearly_better, doubt
 
 _ROUNDS = 6
 _FIRST_SHARE = 0.35  # of the work, for the first round; the others share the rest equally
@@ -78,13 +78,15 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
     orders, errors = states / np.sqrt(race.data.y.shape[1]), np.array([e.error for e in parents])
     odds = (orders + 0.2) / (1 + (orders / 4) ** 3) / (errors + 0.1) ** 2
     odds[0] = odds.max()
-    turns, delays = np.full(len(parents), 0.5), _shortest_delays(race, linear)
+    turns, delays = np.full(len(parents), 0.5), [_shortest_delays(race, linear)]
+    if not clearly_better(linear.errors, race.mean_errors()):  # its dead times may be accidents
+        delays.append((0,) * len(delays[0]))
     for i in count():
         chosen = int(np.argmax(odds / turns))
         turns[chosen] += 1
         base = parents[chosen].recipe
         recipe = base._replace(
-            delays=delays,
+            delays=delays[i % len(delays)],
             hidden=_HIDDEN[i % len(_HIDDEN)],
             decay=_caution(race) * _DECAYS[i % len(_DECAYS)],
             gentle=_GENTLE[i % len(_GENTLE)],

@@ -144,6 +144,10 @@ class Race:
             self.spent += self.cost(entry.recipe) * sum(counts) / len(counts)
             self.report(self.spent)
 
+    def mean_errors(self) -> Array:
+        """The held-out errors of each fold's mean."""
+        return np.concatenate([fold.mean_errors() for fold in self.folds])
+
     def dominant_memory(self) -> float:
         """The time constant of the first-order linear model, as a share of the longest run."""
         first = next((e for e in self.entries if e.recipe.order == 1), None)

@@ -58,10 +58,11 @@ def networks_win(networks: Array, linear: Array, rows: Array) -> bool:
     """Whether networks replace the linear model, by their errors at these held-out rows.
 
     A real curve also shows in the errors' steps from sample to sample, where drift hardly hides it.
-    Slow states that merely trace the drift lower the errors, but not their steps.
+    Slow states that merely trace the drift lower the errors, but not their steps. Outputs that
+    are measured only now and then have too few steps to tell.
     """
-    if score(linear) / 3 < score(networks) < score(linear):
-        neighbours = np.diff(rows) == 1
+    neighbours = np.diff(rows) == 1
+    if score(linear) / 3 < score(networks) < score(linear) and 2 * neighbours.sum() > len(rows):
         ours, theirs = (np.nan_to_num(np.diff(e, axis=0))[neighbours] for e in (networks, linear))
         if clearly_better(ours, theirs):
             return True

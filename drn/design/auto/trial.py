@@ -20,6 +20,7 @@ from drn.optimisers.driver import Rules, solve
 from drn.optimisers.objective import Point, Stop
 
 _START_PRECISION = 0.3
+_SPOILT = np.log(1.25)  # a rise in `FreeRunError.misfit`
 _STALL = 1e-4  # training ends once an iteration lowers the error by less than about this share
 
 
@@ -88,6 +89,8 @@ class Trial:
             self._colour = likeliest_colour(self._data, problem.run.errors)
             problem = self._problem(check)
         values, span, stable = [problem.value(self._x)], 8 if hidden else 3, self._x
+        # Without held-out samples, nothing else would notice if the prior undid a good fit.
+        worst = problem.misfit + _SPOILT if hidden and self._fold is None else np.inf
 
         def watch(point: Point) -> bool:
             nonlocal stable
@@ -95,7 +98,7 @@ class Trial:
             values.append(problem.value(point.x))
             stable = point.x if problem.stable else stable
             if hidden and self.iterations % (4 if self.iterations < 24 else 12) == 0:
-                self._keep(problem, point.x)
+                self._keep(problem, point.x, worst)
             return len(values) > span + 3 and values[-span - 1] - point.f < span * _STALL
 
         # New hidden units need short first steps. Trained weights can go on with long ones.
@@ -106,12 +109,12 @@ class Trial:
         )
         self._x, self.converged = result.x, result.stop != Stop.ITERATIONS
         if not self.checkpoints or self.checkpoints[-1].x is not stable:
-            self._keep(problem, stable)
+            self._keep(problem, stable, worst)
         return self.iterations - before
 
-    def _keep(self, problem: FreeRunError, x: Array) -> None:
-        """Make an iterate a checkpoint if it qualifies."""
-        if not np.isfinite(problem.value(x)) or not problem.stable:
+    def _keep(self, problem: FreeRunError, x: Array, worst: float) -> None:
+        """Make an iterate a checkpoint if it qualifies. Its misfit must not exceed the `worst`."""
+        if not np.isfinite(problem.value(x)) or not problem.stable or problem.misfit > worst:
             return
         network, states, errors, straying = problem.run.network, problem.states(), np.empty(0), 0.0
         if not self.recipe.hidden or self._probe.passes(network, states.shape[1]):
