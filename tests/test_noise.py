@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from auto_helpers import data_of, white
 from numba import njit
 from scipy.linalg import solve_discrete_lyapunov
 from scipy.signal import dlsim, lfilter
-from test_auto_parts import data_of, white
 
 from drn.design.auto.echoes import likeliest_filters
 from drn.design.auto.noise import Colour, Whitener, blank_memory, likeliest_colour, whiten
