@@ -217,7 +217,7 @@ def test_the_report_is_offline_and_names_stay_text():
     names = {"inputs": ["<script>a</script>", "$\\bad{$"], "outputs": ['"><b id=', "温度 $_$"]}
     model = replace(KINDS["team"], **names)
     y = model.simulate(INPUTS)
-    log = Log([INPUTS], [y], **names, sample_time=0.5, units={}, sources=["<i>"], notes=["<u>"])
+    log = Log([INPUTS], [y], *names.values(), 0.5, {}, sources=["<i>"], notes=["<u>"], rows=[])
     tags, texts = [], []
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))

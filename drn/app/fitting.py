@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from drn.app.outputs import check_outputs, writing
 from drn.files import replacing
 from drn.model import Model
 from drn.records.logs import read_logs
+from drn.records.logs.terms import cite
 
 
 def fit_logs(
@@ -42,6 +44,14 @@ def fit_logs(
     for note in log.notes:
         tell(f"note: {note}")
 
+    def leave_out(spikes: list[np.ndarray]) -> None:
+        for y, rows, source, mask in zip(log.y, log.rows, log.sources, spikes, strict=True):
+            y[mask] = np.nan
+            for j in np.flatnonzero(mask.any(axis=0)):
+                where = cite(rows[mask[:, j]])
+                log.notes.append(f"{source}: output {outputs[j]!r} spikes in {where}; left out")
+                tell(f"note: {log.notes[-1]}")
+
     from drn.design.fit import fit_with_held_out  # only now, so that a faulty log fails at once
 
     settings: dict[str, Any] = {"seed": seed, "method": method, "effort": effort}
@@ -50,6 +60,7 @@ def fit_logs(
         [pd.DataFrame(u, columns=log.inputs, copy=False) for u in log.u],
         [pd.DataFrame(y, columns=log.outputs, copy=False) for y in log.y],
         progress=lambda share, stage: progress(f"{share:4.0%} {stage}"),
+        left_out=leave_out,
         **settings,
     )
     fitted = replace(fitted, sample_time=log.sample_time)

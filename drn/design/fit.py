@@ -1,7 +1,7 @@
 """`drn.fit`: from recordings to a model."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -11,14 +11,17 @@ from drn.compiled import Array
 from drn.design.auto.data import join
 from drn.design.auto.designer import Design, Progress, design
 from drn.design.auto.plan import Plan
-from drn.design.auto.recordings import checked, saturation
+from drn.design.auto.recordings import Recordings, checked, saturation
 from drn.design.auto.scores import mean_square, score
+from drn.design.auto.spikes import warn_of_spikes, without_spikes
 from drn.design.auto.team import trim
 from drn.design.auto.workers import Workers, working
 from drn.model import Candidate, Model, Validation
 
-METHODS = ("auto", "linear", "gabp", "esbp")
+_PAPERS = ("gabp", "esbp")
+METHODS = ("auto", "linear", *_PAPERS)
 NETWORKS = ("iodrn", "hdrn")
+_MOST_REFITS = 3  # a huge spike can hide smaller ones
 
 
 class Fit(NamedTuple):
@@ -56,6 +59,7 @@ def fit_with_held_out(
     network: str | None = None,
     effort: float = 1.0,
     progress: Progress | None = None,
+    left_out: Callable[[list[Array]], None] | None = None,
 ) -> Fit:
     """Design and train a model, and also return its simulation of the held-out samples.
 
@@ -67,22 +71,41 @@ def fit_with_held_out(
         network: "iodrn" (the default) or "hdrn", for the papers' methods only.
         effort: Scales the budget of work.
         progress: Called now and then with the share done, from 0 to 1, and the stage's name.
+        left_out: If outputs were left out as spikes, it is given a mask of them for each recording,
+            in place of a warning.
     """
     _check_settings(seed, method, network, effort)
     report = progress or (lambda share, stage: None)
-    plant = checked(u, y)
+    plant = given = checked(u, y)
+    settings = int(seed), method, network or "iodrn", float(effort)
     report(0.0, "preparing")
+    result = _fit(plant, *settings, report)
+    for _ in range(0 if method in _PAPERS else _MOST_REFITS):
+        if (cleaned := without_spikes(plant, result.model)) is plant:
+            break
+        plant = cleaned
+        result = _fit(plant, *settings, lambda _, stage: report(0.99, f"{stage}, without spikes"))
+    if plant is not given:
+        masks = [np.isnan(now) != np.isnan(was) for now, was in zip(plant.ys, given.ys, strict=True)]
+        (left_out or partial(warn_of_spikes, plant.outputs))(masks)
+    report(1.0, "done")
+    return result
+
+
+def _fit(
+    plant: Recordings, seed: int, method: str, network: str, effort: float, report: Progress
+) -> Fit:
     u_offset, u_scale, us = _standardised(plant.us)
     y_offset, y_scale, ys = _standardised(plant.ys)
     limits = saturation(plant) if method == "auto" else np.outer([-1, 1], y_scale * np.inf)
     data = join(us, ys, _rounded((limits - y_offset) / y_scale))
     del us, ys
-    seed, effort, papers = int(seed), float(effort), method in ("gabp", "esbp")
+    papers = method in _PAPERS
     with working() as workers, np.errstate(all="ignore"):
         plan = Plan.of(data, effort, one_fold=papers)
         if papers:
             found, shift, stretch = _as_in_the_papers(
-                plan, workers, method, network or "iodrn", seed, effort, report
+                plan, workers, method, network, seed, effort, report
             )
         else:
             found = design(plan, seed, method == "auto", workers, report)
@@ -109,7 +132,6 @@ def fit_with_held_out(
     )
     simulated = np.full(data.y.shape, np.nan)
     simulated[rows] = y_offset + y_scale * (data.y[rows] + found.errors)
-    report(1.0, "done")
     return Fit(model, [simulated[run] for run in data.runs])
 
 

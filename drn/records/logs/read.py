@@ -30,6 +30,7 @@ class Log:
         units: The unit of each column that states one.
         sources: The file and rows of each recording.
         notes: One sentence for each thing that was done to the data, with its rows.
+        rows: For each recording, the file's row of each sample; 0 where it has none.
     """
 
     u: list[np.ndarray]
@@ -40,6 +41,7 @@ class Log:
     units: dict[str, str]
     sources: list[str]
     notes: list[str]
+    rows: list[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -86,16 +88,18 @@ def read_logs(
         units=_common_units(paths, files),
         sources=[],
         notes=[note for file in files for note in file.notes],
+        rows=[],
     )
     unused = []
     for file in files:
-        for u, y, source in zip(file.u, file.y, file.sources, strict=True):
+        for u, y, source, rows in zip(file.u, file.y, file.sources, file.rows, strict=True):
             if len(u) < MIN_RECORDING or np.isnan(y).all():
                 unused.append(source)
             else:
                 log.u.append(u)
                 log.y.append(y)
                 log.sources.append(source)
+                log.rows.append(rows)
     if unused:
         listed = "; ".join(unused[:12]) + (f"; ... ({len(unused)} in all)" if unused[12:] else "")
         log.notes.append(f"not used, being under {MIN_RECORDING} samples or unmeasured: {listed}")
@@ -152,6 +156,7 @@ def read_log(
         units=table.units,
         sources=[f"{path.name}, rows {row_at[a]}-{row_at[b - 1]}" for a, b in spans],
         notes=[f"{path.name}: {note}" for note in notes],
+        rows=[row_at[a:b] for a, b in spans],
         places=np.where(usable, usable.cumsum() - 1, -1)[points],
         stamps=table.stamps,
     )
