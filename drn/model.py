@@ -3,8 +3,9 @@
     v_j(k) = (u_j(max(k - delays_j, 0)) - u_offset_j) / u_scale_j
     y(k)   = clip(y_offset + y_scale * combine(each member's output for v), *output_limits)
 
-So each delay line starts full of its input's first sample. For each output and sample, `combine`
-sorts the members' values, leaves out the `trim` lowest and the `trim` highest, and takes the mean.
+So each delay line starts full of its input's first sample, unless `y_init` tells otherwise. For each
+output and sample, `combine` sorts the members' values, leaves out the `trim` lowest and the `trim`
+highest, and takes the mean.
 """
 
 import os
@@ -20,7 +21,7 @@ from drn.compiled import Array, kernel, thread_count
 from drn.networks import lanes
 from drn.networks.layers import padded, zeros
 from drn.networks.statespace import StateSpace
-from drn.networks.statespace_start import likeliest_start, unsaturated
+from drn.networks.statespace_start import NONE_UNKNOWN, likeliest_start, unknown_inputs, unsaturated
 
 _BLOCK = 30_000  # samples simulated at a time, so that the members' outputs stay in the cache
 _COLUMNS = 16  # sorted side by side
@@ -90,15 +91,23 @@ class Model:
         """Run free, and return samples × outputs with one row for each row of `u`.
 
         `y_init` holds the measured outputs for the first few rows of `u`. It only sets the start
-        state, and may have gaps (NaN). The columns of a DataFrame are matched by name.
+        state, delay lines included, and may have gaps (NaN). A DataFrame's columns go by name.
         """
         u = named_columns(u, self.inputs, "u")
-        states = self.start_states(u, y_init)
+        measured = self._measured(u, y_init)
+        rows = min(max(self.delays), len(u), _BLOCK)
+        unknown = unknown_inputs(self.delays, len(measured), rows)
+        states = self._starts(u, measured, unknown)
         y = np.empty((len(u), len(self.outputs)))
 
         def advance(member: int, block: Array) -> Array:
-            outputs, last = self.members[member].packed.run(block, states[member])
-            states[member] = last[0, : len(states[member])]
+            network = self.members[member]
+            x, weights = np.split(states[member], [network.states])
+            if len(weights):  # of the inputs from before the run, so in the first block only
+                block = block.copy()
+                block[:rows] += np.tensordot(weights, unknown, 1)
+            outputs, last = network.packed.run(block, x)
+            states[member] = last[0, : network.states]
             return outputs
 
         with ThreadPoolExecutor(thread_count()) as pool:
@@ -141,18 +150,25 @@ class Model:
         return delayed((values - self.u_offset) / self.u_scale, self.delays)[lead:]
 
     def start_states(self, u: Any, y_init: Any = None) -> list[Array]:
-        """The state from which `simulate` starts each member."""
+        """Each member's likeliest state, if the inputs rested at their first row before."""
+        u = named_columns(u, self.inputs, "u")
+        return self._starts(u, self._measured(u, y_init), NONE_UNKNOWN)
+
+    def _measured(self, u: Array, y_init: Any) -> Array:
+        """`y_init` in standard units."""
         if y_init is None or np.size(y_init) == 0:
-            return [member.x0 for member in self.members]
+            return np.empty((0, len(self.outputs)))
         if np.ndim(y_init) < 2 and np.size(y_init) == len(self.outputs):
             y_init = np.reshape(np.asarray(y_init), (1, -1))  # a single sample
         y = unsaturated(named_columns(y_init, self.outputs, "y_init"), self.output_limits)
-        y = (y - self.y_offset) / self.y_scale
-        v = self._network_inputs(named_columns(u, self.inputs, "u"), 0, len(y))
-        if len(y) > len(v):
-            raise ValueError(f"y_init has {len(y)} rows, but u has only {len(v)}")
+        if len(y) > len(u):
+            raise ValueError(f"y_init has {len(y)} rows, but u has only {len(u)}")
+        return (y - self.y_offset) / self.y_scale
+
+    def _starts(self, u: Array, measured: Array, unknown: Array) -> list[Array]:
+        v = self._network_inputs(u, 0, len(measured))
         noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
-        return [likeliest_start(member, v, y, noise) for member in self.members]
+        return [likeliest_start(member, v, measured, noise, unknown) for member in self.members]
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -3,17 +3,43 @@
 The prior on the state is standard normal, which suits states of about unit size. The noise level
 is at most the one given. Over a few samples a model can do much better than it does in a long
 run, so the level then follows what the fit leaves unexplained.
+
+With dead times, the inputs from before the run are part of the state. A "start" is then the
+network's state, followed by a standard normal weight for each of the `unknown_inputs`.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from drn.compiled import Array, brief, short_loops
 from drn.networks.statespace import Packed, StateSpace, advance, signal_room
 
+NONE_UNKNOWN = np.empty((0, 0, 0))
 _NUDGE = 1e-6
 _LEVELS = 0.25 ** np.arange(14)  # noise variances to consider, relative to the given one
+_SHAPES = 20  # for each input's past, or fewer beyond 12 inputs
+_INPUT_MEMORY = 20  # samples
+
+
+def unknown_inputs(delays: Sequence[int], measured: int, rows: int) -> Array:
+    """Shapes × rows × inputs: how delayed inputs may differ from their first sample at the start.
+
+    Each is taken as a first-order process of unit variance. The shapes are its principal components
+    over the `measured` samples, carried on to the end of the dead time.
+    """
+    shapes, most = [], min(_SHAPES, 12 * _SHAPES // len(delays) + 1)
+    for j, delay in enumerate(delays):
+        ages, seen = delay - np.arange(min(delay, rows)), min(delay, measured)
+        apart = np.abs(ages[:, None] - ages[:seen]), ages[:, None], ages[:seen]
+        between, one, other = (np.exp(-each / _INPUT_MEMORY) for each in apart)
+        covariance = between - one - other + 1
+        variances, axes = np.linalg.eigh(covariance[:seen])
+        for shape in (covariance @ axes / np.sqrt(variances)).T[-most:]:
+            shapes.append(np.zeros((rows, len(delays))))
+            shapes[-1][: len(ages), j] = shape
+    return np.reshape(shapes, (len(shapes), rows, len(delays)))
 
 
 def unsaturated(y: Array, limits: Array) -> Array:
@@ -25,15 +51,15 @@ def unsaturated(y: Array, limits: Array) -> Array:
 @brief
 def _compare(network: Packed, u: Array, y: Array, noise: Array, starts: Array) -> Array:
     short_loops()
-    states, p = len(network.hidden) - u.shape[1] - 1, network.outputs
-    if starts.shape[1] != states or y.shape != (len(u), p) or len(noise) != p:
+    states, p = len(network.hidden) - u.shape[2] - 1, network.outputs
+    if starts.shape[1] != states or y.shape != (u.shape[1], p) or len(noise) != p:
         raise ValueError("the samples or the start state do not have the network's size")
     signals, run = np.zeros((2, signal_room(network))), np.empty(y.shape)
     misfits, count = np.empty((len(starts), y.size)), 0
     for i in range(len(starts)):
         for j in range(states):
             signals[0, j] = starts[i, j]
-        advance(network, u, signals, run)
+        advance(network, u[i % len(u)], signals, run)
         count = 0
         for t in range(len(y)):
             for o in range(p):
@@ -42,19 +68,26 @@ def _compare(network: Packed, u: Array, y: Array, noise: Array, starts: Array) -
     return misfits[:, :count]
 
 
-def _misfit(network: Packed, u: Array, y: Array, noise: Array, starts: Array) -> Array:
-    """A row for each start state: the errors at the measured outputs, relative to their noise."""
-    return _compare(network, *(np.array(a, float, order="C") for a in (u, y, noise, starts)))
+def _misfit(
+    network: Packed, u: Array, y: Array, noise: Array, starts: Array, unknown: Array
+) -> Array:
+    """A row for each start: the errors at the measured outputs, relative to their noise."""
+    states, inputs = starts.shape[1] - len(unknown), u[None]
+    if len(unknown):
+        inputs = inputs.repeat(len(starts), axis=0)
+        inputs[:, : unknown.shape[1]] += np.tensordot(starts[:, states:], unknown[:, : len(u)], 1)
+    arrays = inputs, y, noise, starts[:, :states]
+    return _compare(network, *(np.array(a, float, order="C") for a in arrays))
 
 
 def improved_start(
-    network: Packed, u: Array, y: Array, noise: Array, x: Array
+    network: Packed, u: Array, y: Array, noise: Array, x: Array, unknown: Array = NONE_UNKNOWN
 ) -> tuple[Array, float]:
     """One Gauss-Newton step from x, and the relative noise variance that it assumes.
 
     The step is exact for a linear network. The variance is the one of highest marginal likelihood.
     """
-    misfits = _misfit(network, u, y, noise, x + _NUDGE * np.eye(len(x) + 1, len(x), -1))
+    misfits = _misfit(network, u, y, noise, x + _NUDGE * np.eye(len(x) + 1, len(x), -1), unknown)
     r, nudged = misfits[0], misfits[1:]
     if not nudged.size or not np.isfinite(nudged).all():
         return x, 1.0
@@ -70,17 +103,19 @@ def improved_start(
     return right.T @ (gains * seen / spreads[best]), float(_LEVELS[best])
 
 
-def likeliest_start(network: StateSpace, u: Array, y: Array, noise: Array) -> Array:
+def likeliest_start(
+    network: StateSpace, u: Array, y: Array, noise: Array, unknown: Array = NONE_UNKNOWN
+) -> Array:
     """Descend from the default start, from zero and from a settled state, and take the best end."""
-    if network.states == 0 or not np.isfinite(y).any():
-        return network.x0
+    if network.states + len(unknown) == 0 or not np.isfinite(y).any():
+        return np.pad(network.x0, (0, len(unknown)))
 
     def cost(x: Array, level: float) -> float:
-        return np.sum(_misfit(network.packed, u, y, noise, x[None]) ** 2) / level + x @ x
+        return np.sum(_misfit(network.packed, u, y, noise, x[None], unknown) ** 2) / level + x @ x
 
     def descend(x: Array) -> tuple[Array, float]:
         for _ in range(20):
-            aim, level = improved_start(network.packed, u, y, noise, x)
+            aim, level = improved_start(network.packed, u, y, noise, x, unknown)
             trials = (x + (aim - x) / 2**halvings for halvings in range(8))
             enough = cost(x, level) - 1e-3
             better = next((trial for trial in trials if cost(trial, level) < enough), None)
@@ -90,6 +125,7 @@ def likeliest_start(network: StateSpace, u: Array, y: Array, noise: Array) -> Ar
         return x, level
 
     settled = network.trajectory(np.repeat(u[:1], 200, axis=0))[-1]
-    ends = [descend(x) for x in (network.x0, np.zeros(network.states), settled)]
+    firsts = network.x0, np.zeros(network.states), settled
+    ends = [descend(np.pad(x, (0, len(unknown)))) for x in firsts]
     level = min(level for _, level in ends)
     return min((x for x, _ in ends), key=lambda x: cost(x, level))
