@@ -13,7 +13,7 @@ from drn.design.auto.data import Data
 from drn.design.auto.error import pole_limit
 from drn.networks.statespace import StateSpace
 
-LONGEST_DELAY = 400
+_LONGEST_DELAY = 400
 _WINDOW = 4  # consecutive lags of an input that have to explain its effect
 _MOST_ROWS = 6000
 
@@ -57,20 +57,26 @@ def _past_outputs(data: Data, lags: int, output: int) -> tuple[Array, Array]:
     return rows, past.reshape(len(rows), lags * data.y.shape[1])
 
 
-def _past_inputs(data: Data, rows: Array, lags: Array) -> Array:
+def past_rows(data: Data, rows: Array, lags: Array) -> Array:
     """Indices of the samples so many steps before each row, but not before its run."""
     return np.maximum(rows[:, None] - lags, data.firsts()[rows, None])
 
 
-def _ridged(gram: Array, extra: float = 0.0) -> Array:
+def ridged(gram: Array, extra: float = 0.0) -> Array:
+    """Normal matrices with `extra` on the diagonal, and enough more to be solvable."""
     size = gram.shape[-1]
     return gram + (extra + 1e-11 * (np.abs(gram).max(initial=0) + 1)) * np.eye(size)
+
+
+def longest_delay(data: Data) -> int:
+    """The longest dead time that is looked for."""
+    return min(_LONGEST_DELAY, data.longest // 3)
 
 
 def dead_times(data: Data) -> tuple[int | None, ...]:
     """For each input, the first lag at which it helps to predict an output, if it ever does."""
     (samples, m), p = data.u.shape, data.y.shape[1]
-    longest = min(LONGEST_DELAY, data.longest // 3)
+    longest = longest_delay(data)
     lags = int(np.clip(samples // (20 * p), 1, max(12 // p, 2)))
     pasts = [_past_outputs(data, lags, output) for output in range(p)]
     peaks = [0] * m
@@ -80,14 +86,14 @@ def dead_times(data: Data) -> tuple[int | None, ...]:
         for output, (rows, past) in enumerate(pasts):
             every = slice(None, None, 1 + len(rows) * m * p // (10 * _MOST_ROWS))
             rows, base = rows[every], [past[every], np.ones((len(rows[every]), 1))]
-            window = _past_inputs(data, rows, np.arange(longest + _WINDOW))
+            window = past_rows(data, rows, np.arange(longest + _WINDOW))
             base += [data.u[window[:, d : d + _WINDOW], i] for i, d in enumerate(peaks) if i != j]
             others = np.hstack(base)
             own = np.column_stack([data.u[:, j][window], data.y[rows, output]])
             cross = others.T @ own
-            gram = own.T @ own - cross.T @ np.linalg.solve(_ridged(others.T @ others), cross)
+            gram = own.T @ own - cross.T @ np.linalg.solve(ridged(others.T @ others), cross)
             if len(rows) > others.shape[1] + 4 * _WINDOW:
-                grams.append((_ridged(gram), len(rows) - others.shape[1]))
+                grams.append((ridged(gram), len(rows) - others.shape[1]))
         peaks[j], onsets[j] = _onset(grams, longest) if grams else (0, None)
     return tuple(onsets)
 
@@ -122,15 +128,15 @@ def arx(data: Data, lags: int) -> StateSpace:
     for output in range(p):
         rows, past = _past_outputs(data, lags, output)
         if last_rows is None or not np.array_equal(rows, last_rows):
-            inputs = data.u[_past_inputs(data, rows, np.arange(lags + 1))]
+            inputs = data.u[past_rows(data, rows, np.arange(lags + 1))]
             x = np.hstack(
                 [past, inputs.reshape(len(rows), (lags + 1) * m), np.ones((len(rows), 1))]
             )
             gram, last_rows = x.T @ x, rows
         target = data.y[rows, output]
-        misfit = x @ np.linalg.solve(_ridged(gram), x.T @ target) - target
+        misfit = x @ np.linalg.solve(ridged(gram), x.T @ target) - target
         noise = misfit @ misfit / max(len(rows) - len(gram), 1)
-        solutions.append(np.linalg.solve(_ridged(gram, lags * noise), x.T @ target))
+        solutions.append(np.linalg.solve(ridged(gram, lags * noise), x.T @ target))
     a, b, _ = np.split(np.array(solutions).T, [lags * p, -1])
     a = a.reshape(lags, p, p).transpose(0, 2, 1).reshape(lags * p, p)
     b = b.reshape(lags + 1, m, p).transpose(0, 2, 1).reshape((lags + 1) * p, m)

@@ -8,11 +8,13 @@ from drn.design.auto.arx import longest_lag
 from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
+from drn.design.auto.retiming import retimed
 from drn.design.auto.scores import EXACT, mean_square
 from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
+_RETIMINGS = 3
 _SMOOTH_SAMPLES = 9600  # beyond about so many, trained models learn from more of the log
 _merit = attrgetter("merit")
 
@@ -51,6 +53,17 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         choices += [(*late[:j], 0, *late[j + 1 :]) for j in longest]
         orders = {best.recipe.order, min(best.recipe.order, 2 * p)}
         best = best_of([Recipe(order, delays) for delays in choices for order in sorted(orders)])
+        best = min(best, best_order(best.recipe, 2), key=_merit)
+    for _ in range(_RETIMINGS):
+        if best.error == np.inf:
+            break
+        delays = retimed(*best.trials[0].result(), best.recipe.delays, race.data)
+        if delays == best.recipe.delays:
+            break
+        orders = {best.recipe.order, min(best.recipe.order, 2 * p)}
+        holder, best = best, best_of([best.recipe, *(Recipe(n, delays) for n in sorted(orders))])
+        if best is holder:
+            break
         best = min(best, best_order(best.recipe, 2), key=_merit)
     for entry in sorted(tried.values(), key=_merit)[:3]:
         if entry.error < np.inf:

@@ -1,0 +1,50 @@
+"""Dead times once more, from the free-run error of a linear model.
+
+Regression on past samples finds them too late where noise hides a slow rise, and too early where
+an input's earlier values stand in for something else, such as an input that moves with it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from drn.compiled import Array
+from drn.design.auto.arx import longest_delay, past_rows, ridged
+from drn.design.auto.data import Data
+from drn.design.auto.scores import EXACT, evidence, score
+from drn.networks.statespace import StateSpace
+
+_REACH = 40  # samples by which a dead time may move, either way
+_MOST_ROWS = 1000
+
+
+def retimed(
+    network: StateSpace, starts: Array, delays: tuple[int, ...], data: Data
+) -> tuple[int, ...]:
+    """The dead times, each moved to where its input's states best explain what the others leave."""
+    late, longest = data.late(delays), min(max(delays) + _REACH, longest_delay(data))
+    errors = late.y.copy()
+    for run, start in zip(late.runs, starts, strict=True):
+        errors[run] -= network.simulate(late.u[run], start)
+    rows = np.flatnonzero(np.isfinite(data.late((longest,) * len(delays)).y).any(axis=1))
+    rows = rows[:: len(rows) // _MOST_ROWS | 1]
+    errors, found = np.nan_to_num(errors[rows]), list(delays)
+    for j, delay in enumerate(delays):
+        lags = np.arange(max(delay - _REACH, 0), min(delay + _REACH, longest) + 1)
+        x = _responses(network, j, data)[past_rows(data, rows, lags).T]
+        now = delay - lags[0]
+        wanted = errors + x[now, :, 2:] @ np.vstack([network.D[:, j], network.C.T])
+        x /= np.linalg.norm(x[now], axis=0) + 1e-12
+        left = wanted - x @ np.linalg.solve(ridged(x.mT @ x), x.mT @ wanted)
+        best = np.argmin(np.log((left**2).mean(axis=1) + EXACT**2).sum(axis=1))
+        if score(left[best]) < 0.98 * score(left[now]) and evidence(left[best], left[now]) > 10:
+            found[j], errors = int(lags[best]), left[best]
+    return tuple(found)
+
+
+def _responses(network: StateSpace, j: int, data: Data) -> Array:
+    """Columns for an offset and a trend, then one input and the states that it alone drives."""
+    driven = replace(network, B=network.B * (np.arange(network.inputs) == j), bx=0 * network.bx)
+    states = [driven.trajectory(data.u[run], 0 * network.x0)[:-1] for run in data.runs]
+    time = np.arange(len(data.u)) - data.firsts()
+    return np.column_stack([np.ones(len(time)), time, data.u[:, j], np.vstack(states)])
