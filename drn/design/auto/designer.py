@@ -8,7 +8,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.drift import with_drift
 from drn.design.auto.final import final_networks
-from drn.design.auto.fold import WINDOW
+from drn.design.auto.fold import WINDOW, residuals
 from drn.design.auto.linear import enter_smooth, search_linear
 from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.plan import Plan
@@ -87,7 +87,11 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
     delays, errors = team[0].recipe.delays, team_errors(team)
     plain = not any(entry.recipe.hidden or entry.recipe.integrators for entry in team)
     if plain and drifts(errors) and race.dominant_memory() * data.longest < WINDOW:
-        drifting = [with_drift(net, data.late(delays), score(errors)) for net in networks]
+        late = data.late(delays)
+        drifting = [
+            net if net.drifting.any() else with_drift(net, residuals(net, late, score(errors)))
+            for net in networks
+        ]
         networks = drifting if sum(net.weights for net in drifting) <= MOST_WEIGHTS else networks
     candidates = [_candidate(entry, team, linear) for entry in race.entries]
     return Design(networks, delays, errors, mean, team_errors(linear), candidates)
@@ -97,4 +101,5 @@ def _candidate(entry: Entry, team: list[Entry], linear: list[Entry]) -> Candidat
     if entry.error == np.inf:
         return Candidate(str(entry.recipe), None, "unstable")
     fate = "chosen" if entry in team else "best linear model" if entry in linear else entry.fate
-    return Candidate(str(entry.recipe), entry.error, fate or "beaten")
+    structure = str(entry.recipe) + ", drift states" * entry.levelled
+    return Candidate(structure, entry.error, fate or "beaten")

@@ -1,4 +1,4 @@
-"""States for the drift that a linear model leaves, so that `y_init` can set its present level.
+"""States for the drift that a model leaves, so that `y_init` can set its present level.
 
 The residual of each output is taken as white noise plus a fast, a medium and a slow disturbance,
 each of first order. Nothing drives their states: they start at zero by default, and else fade.
@@ -7,11 +7,11 @@ each of first order. Nothing drives their states: they start at zero by default,
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.data import Data
-from drn.design.auto.fold import residuals
 from drn.design.auto.scores import EXACT, mean_square
-from drn.networks.statespace import StateSpace
+from drn.networks.statespace import SHAPES, StateSpace
 
+_KINDS = 3
+DRIFT_WEIGHTS = 2 * _KINDS  # at most, for each output
 _FASTEST = 8  # samples; this state keeps a passing ripple in `y_init` out of the slower ones
 _LEAST_SHARE = 0.03  # of an output's residual variance, for a disturbance to get a state
 
@@ -32,15 +32,17 @@ def variances(errors: Array, memories: Array) -> Array:
     return mix.T
 
 
-def with_drift(network: StateSpace, data: Data, noise: float) -> StateSpace:
-    """The linear network with a state for each disturbance that matters. `noise` is its error."""
-    net, memories = network, np.geomspace(_FASTEST, len(data.y), 3)
-    mix = variances(residuals(net, data, noise), memories)
+def with_drift(network: StateSpace, errors: Array) -> StateSpace:
+    """The network with a state for each disturbance that matters in its errors."""
+    net, memories = network, np.geomspace(_FASTEST, len(errors), _KINDS)
+    mix = variances(errors, memories)
     least = np.maximum(_LEAST_SHARE * mix.sum(axis=1, keepdims=True), (10 * EXACT) ** 2)
     outputs, kinds = np.nonzero(mix[:, 1:] > least)
-    sizes = np.eye(net.outputs)[:, outputs] * np.sqrt(mix[outputs, 1 + kinds])
-    more, poles = (0, len(kinds)), np.r_[np.zeros(net.states), np.exp(-1 / memories[kinds])]
-    A = np.pad(net.A, more) + np.diag(poles)
-    B, bx, x0 = np.pad(net.B, (more, (0, 0))), np.pad(net.bx, more), np.pad(net.x0, more)
-    rest = {"C": np.hstack([net.C, sizes]), "D": net.D, "by": net.by}
-    return StateSpace.of(len(A), net.inputs, net.outputs, 0, A=A, B=B, bx=bx, x0=x0, **rest)
+    grown = {
+        name: np.pad(getattr(net, name), [(0, len(kinds) * (axis == "n")) for axis in axes])
+        for name, axes in SHAPES.items()
+    }
+    new = net.states + np.arange(len(kinds))
+    grown["A"][new, new] = np.exp(-1 / memories[kinds])
+    grown["C"][outputs, new] = np.sqrt(mix[outputs, 1 + kinds])
+    return StateSpace(**grown, logistic_output=False)

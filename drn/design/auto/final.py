@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from drn.design.auto.arx import truncated
 from drn.design.auto.data import Data, excerpt
-from drn.design.auto.fold import started
+from drn.design.auto.drift import with_drift
+from drn.design.auto.fold import residuals, started
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import doubt
@@ -82,4 +83,6 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
     network = final.result()[0] if final.checkpoints else network
     if recipe.integrators:  # a trained start also makes up for the drift later in the record
         return started(network, data.late(recipe.delays), entry.error)
+    if entry.levelled:
+        return with_drift(network, residuals(network, data.late(recipe.delays), entry.error))
     return network

@@ -94,7 +94,7 @@ def _as_used(
 
 
 def residuals(network: StateSpace, data: Data, noise: float) -> Array:
-    """A linear network's errors, with each run started as `y_init` would start it."""
+    """A network's errors, with each run started as `y_init` would start it."""
     errors, levels = np.full(data.y.shape, np.nan), np.full(network.outputs, noise + EXACT)
     rest = np.zeros((len(data.y), network.states))
     for run in data.runs:

@@ -12,7 +12,7 @@ from drn.design.auto.data import BLOCKS, Data
 from drn.design.auto.fold import Fold
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, deepened, widened
-from drn.design.auto.scores import MOST_DOUBT, doubt, drifts, score
+from drn.design.auto.scores import MOST_DOUBT, doubt, drifts, mostly_offsets, score
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.networks.statespace import StateSpace
@@ -35,6 +35,7 @@ class Entry:
     error: float = np.inf  # their score; infinite while a fold has no stable network
     merit: float = np.inf  # the same with a small price on size
     memory: float = 1.0  # the longest time constant of a linear model, in samples
+    levelled: bool = False  # whether its errors are those with drift states
     done: bool = False
     fate: str = ""
 
@@ -50,7 +51,11 @@ class Entry:
             return
         stops = sorted({point.iteration for trial in self.trials for point in trial.checkpoints})
         self.stop = min(stops[0 if recipe.hidden else -1 :], key=lambda i: score(self._errors(i)))
-        self.errors = self._errors(self.stop)
+        self.errors, self.levelled = self._errors(self.stop), False
+        if not recipe.integrators and mostly_offsets(self.errors, 2 * len(self.trials)):
+            errors = np.concatenate([trial.errors_with_drift(self.stop) for trial in self.trials])
+            if score(errors) < 0.75 * score(self.errors):
+                self.errors, self.levelled = errors, True
         self.error = score(self.errors)
         size = recipe.order / self.errors.shape[1] + 0.3 * recipe.direct + 0.1 * recipe.hidden
         toll = self.toll and self.toll * (MOST_DOUBT if drifts(self.errors) else doubt(self.errors))

@@ -40,6 +40,13 @@ def drifts(errors: Array) -> bool:
     return doubt(errors) > 0.03 and 5 * independent_samples(errors) < len(errors)
 
 
+def mostly_offsets(errors: Array, stretches: int) -> bool:
+    """Whether errors would fall by a third if each of so many equal stretches had a mean of 0."""
+    parts = np.array_split(errors, stretches)
+    means = [np.nansum(e, axis=0) / np.maximum(np.isfinite(e).sum(axis=0), 1) for e in parts]
+    return score(np.concatenate(list(map(np.subtract, parts, means)))) < score(errors) * 2 / 3
+
+
 def clearly_better(challenger: Array, holder: Array) -> bool:
     """Whether held-out errors are lower by a margin and a standard error, or else by a quarter.
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from drn.compiled import Array
+from drn.design.auto.drift import DRIFT_WEIGHTS
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
@@ -113,5 +114,6 @@ def _spread(entries: list[Entry], count: int) -> list[Entry]:
 
 
 def _within_limit(entries: list[Entry]) -> list[Entry]:
-    weights = np.cumsum([entry.recipe.weights(entry.errors.shape[1]) for entry in entries])
+    p = entries[0].errors.shape[1]
+    weights = np.cumsum([e.recipe.weights(p) + e.levelled * p * DRIFT_WEIGHTS for e in entries])
     return entries[: max(int(np.sum(weights <= MOST_WEIGHTS)), 1)]

@@ -9,6 +9,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import radius
 from drn.design.auto.data import Data
+from drn.design.auto.drift import with_drift
 from drn.design.auto.error import FreeRunError, pole_limit
 from drn.design.auto.fold import Fold
 from drn.design.auto.noise import WHITE, Colour, likeliest_colour
@@ -124,6 +125,16 @@ class Trial:
                 if self.recipe.integrators or not self.recipe.hidden:
                     straying = self._fold.straying(*run)
             self.checkpoints.append(Checkpoint(self.iterations, x, errors, straying))
+
+    def errors_with_drift(self, iteration: float) -> Array:
+        """The held-out errors of a checkpoint's network, once it has drift states."""
+        assert self._fold is not None
+        problem = self._problem(lambda: None)
+        problem.value(self.at(iteration).x)
+        errors = np.where(np.isnan(self._data.y), np.nan, problem.run.errors)
+        network, states = with_drift(self.result(iteration)[0], errors), problem.states()
+        states = np.pad(states, ((0, 0), (0, network.states - states.shape[1])))
+        return self._fold.errors(network.packed, self._data, states, problem.noise())
 
     def at(self, iteration: float) -> Checkpoint:
         """The last checkpoint up to an iteration, or else the first."""
