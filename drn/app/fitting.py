@@ -44,12 +44,14 @@ def fit_logs(
     for note in log.notes:
         tell(f"note: {note}")
 
-    def leave_out(spikes: list[np.ndarray]) -> None:
-        for y, rows, source, mask in zip(log.y, log.rows, log.sources, spikes, strict=True):
+    def leave_out(faults: list[np.ndarray]) -> None:
+        for y, rows, source, mask in zip(log.y, log.rows, log.sources, faults, strict=True):
             y[mask] = np.nan
             for j in np.flatnonzero(mask.any(axis=0)):
-                where = cite(rows[mask[:, j]])
-                log.notes.append(f"{source}: output {outputs[j]!r} spikes in {where}; left out")
+                log.notes.append(
+                    f"{source}: output {log.outputs[j]!r} spikes or freezes, and is left out of "
+                    f"the error, in {cite(rows[mask[:, j]])}"
+                )
                 tell(f"note: {log.notes[-1]}")
 
     from drn.design.fit import fit_with_held_out  # only now, so that a faulty log fails at once

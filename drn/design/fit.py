@@ -10,10 +10,10 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.data import join
 from drn.design.auto.designer import Design, Progress, design
+from drn.design.auto.faults import warn_of_faults, without_faults
 from drn.design.auto.plan import Plan
 from drn.design.auto.recordings import Recordings, checked, saturation
 from drn.design.auto.scores import mean_square, score
-from drn.design.auto.spikes import warn_of_spikes, without_spikes
 from drn.design.auto.team import trim
 from drn.design.auto.workers import Workers, working
 from drn.model import Candidate, Model, Validation
@@ -71,7 +71,7 @@ def fit_with_held_out(
         network: "iodrn" (the default) or "hdrn", for the papers' methods only.
         effort: Scales the budget of work.
         progress: Called now and then with the share done, from 0 to 1, and the stage's name.
-        left_out: If outputs were left out as spikes, it is given a mask of them for each recording,
+        left_out: If faulty outputs were left out, it is given a mask of them for each recording,
             in place of a warning.
     """
     _check_settings(seed, method, network, effort)
@@ -81,13 +81,13 @@ def fit_with_held_out(
     report(0.0, "preparing")
     result = _fit(plant, *settings, report)
     for _ in range(0 if method in _PAPERS else _MOST_REFITS):
-        if (cleaned := without_spikes(plant, result.model)) is plant:
+        if (cleaned := without_faults(plant, result.model)) is plant:
             break
         plant = cleaned
-        result = _fit(plant, *settings, lambda _, stage: report(0.99, f"{stage}, without spikes"))
+        result = _fit(plant, *settings, lambda _, stage: report(0.99, f"{stage}, without faults"))
     if plant is not given:
         masks = [np.isnan(now) != np.isnan(was) for now, was in zip(plant.ys, given.ys, strict=True)]
-        (left_out or partial(warn_of_spikes, plant.outputs))(masks)
+        (left_out or partial(warn_of_faults, plant.outputs))(masks)
     report(1.0, "done")
     return result
 

@@ -6,6 +6,7 @@ from drn.design.auto.arx import truncated
 from drn.design.auto.data import Data, excerpt
 from drn.design.auto.drift import with_drift
 from drn.design.auto.fold import residuals, started
+from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import doubt
@@ -16,6 +17,7 @@ from drn.networks.statespace import StateSpace
 
 _MOST_SAMPLES = 300_000
 _STRANGER_SHARE = 0.03  # of the whole budget, for each
+_LINEAR_LEEWAY = 1.0  # standard deviations; slow modes that cancel can fit one input and no other
 _TO_THE_END = 120  # iterations
 
 
@@ -74,7 +76,9 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
     elif affordable > 1.5 * len(data.y) and data is not everything:
         data = excerpt(everything, min(affordable, _MOST_SAMPLES))
     known = starts if data is race.data and not recipe.smooth else None
-    probe = race.probe if recipe.integrators else race.probe.near(network)
+    probe = race.probe if recipe.hidden else Probe(race.probe.u, leeway=_LINEAR_LEEWAY)
+    if not recipe.integrators and not recipe.smooth:
+        probe = probe.near(network)
     final = Trial(recipe, network, known, data, probe)
     iterations = work / recipe.cost_on(data)
     if data is race.data:

@@ -12,6 +12,7 @@ MOST_CHANNELS = 64  # inputs and outputs together
 MOST_VALUES = 100_000_000
 FEWEST_SAMPLES = 30  # measured values of each output
 SHORTEST_RECORDING = 2
+_WILD = 100  # times the range of an input's other values
 
 
 class Recordings(NamedTuple):
@@ -49,6 +50,11 @@ def checked(u: Any, y: Any) -> Recordings:
         where = f" of recording {number}" if len(us) > 1 else ""
         _refuse(~np.isfinite(u_part), "input", inputs, "NaN or infinite", where)
         _refuse(np.isinf(y_part), "output", outputs, "infinite", where)
+    codes = [_codes(np.concatenate([part[:, j] for part in us])) for j in range(len(inputs))]
+    for number, part in enumerate(us, 1) if np.isfinite(codes).any() else ():
+        bad = (part[:, :, None] == np.array(codes)).any(axis=2)
+        what = "far outside all its other values, like a code for no reading,"
+        _refuse(bad, "input", inputs, what, f" of recording {number}" * (len(us) > 1))
     for j, name in enumerate(outputs):
         column = np.concatenate([part[:, j] for part in ys])
         column = column[~np.isnan(column)]
@@ -60,6 +66,15 @@ def checked(u: Any, y: Any) -> Recordings:
         if np.ptp(column) == 0:
             raise ValueError(f"output {name!r} is constant, so there is nothing to model")
     return Recordings(us, ys, inputs, outputs)
+
+
+def _codes(values: Array) -> Array:
+    """The lowest and highest value, or NaN unless it is rare and very far from the varied rest."""
+    ends = np.array([values.min(initial=np.inf), values.max(initial=-np.inf)])
+    rest = values[(values > ends[0]) & (values < ends[1])]
+    if len(rest) <= 0.9 * len(values) or not np.ptp(rest):
+        return np.full(2, np.nan)
+    return np.where(np.abs(ends - rest[0]) > _WILD * np.ptp(rest), ends, np.nan)
 
 
 def _refuse(bad: Array, kind: str, names: tuple[str, ...], what: str, where: str) -> None:

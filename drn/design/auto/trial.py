@@ -118,7 +118,8 @@ class Trial:
         if not np.isfinite(problem.value(x)) or not problem.stable or problem.misfit > worst:
             return
         network, states, errors, straying = problem.run.network, problem.states(), np.empty(0), 0.0
-        if not self.recipe.hidden or self._probe.passes(network, states.shape[1]):
+        linear_search = not self.recipe.hidden and self._fold is not None
+        if linear_search or self._probe.passes(network, states.shape[1]):
             if self._fold is not None:
                 run = (network, self._data, states, problem.noise())
                 errors = self._fold.errors(*run)
