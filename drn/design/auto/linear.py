@@ -70,6 +70,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
             best = min(best, best_of([entry.recipe._replace(coloured=True)], entry), key=_merit)
     if best.recipe.order:
         best = best_of([best.recipe, best.recipe._replace(direct=False)])
+    best = best_of([best.recipe, best.recipe._replace(unused=race.idle_inputs(best))], best)
 
     plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
     if not plain.integrators:

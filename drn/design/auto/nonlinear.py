@@ -34,7 +34,7 @@ def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
         prices = np.cumsum([_STINT * race.cost(entry.recipe) for entry in going])
         field = going[: max(int(np.searchsorted(prices, share / 2)), 1)]
         room = share - 1.5 * _STINT * sum(race.cost(entry.recipe) for entry in field)
-        offers = [offer for entry in ranked[:2] for offer in _variations(entry, linear)]
+        offers = [offer for entry in ranked[:2] for offer in _variations(entry, linear, race)]
         offers += islice(fresh, 4 if number else 32)
         # Even without room one joins, unless it is too late for it and others are still going.
         overdraft = 3 * share if number < _ROUNDS - 2 or not field else room
@@ -89,6 +89,7 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
             delays=delays[i % len(delays)],
             hidden=_HIDDEN[i % len(_HIDDEN)],
             decay=_caution(race) * _DECAYS[i % len(_DECAYS)],
+            unused=(),  # an input may have no linear effect
             gentle=_GENTLE[i % len(_GENTLE)],
             place=places[i % len(places)] if base.order else Place.ALL,
             coloured=bool(rng.random() < (0.7 if base.coloured or base.integrators else 0.5)),
@@ -112,10 +113,13 @@ def _shortest_delays(race: Race, linear: Entry) -> tuple[int, ...]:
     return min((r.delays for r in recipes if r.integrators == linear.recipe.integrators), key=sum)
 
 
-def _variations(entry: Entry, linear: Entry) -> list[Offer]:
+def _variations(entry: Entry, linear: Entry, race: Race) -> list[Offer]:
     """Recipes that can carry on from the entry's trained networks."""
     recipe = entry.recipe
+    if entry.error == np.inf:
+        return []
     changed = [
+        recipe._replace(unused=race.idle_inputs(entry)),
         recipe._replace(delays=linear.recipe.delays),
         recipe._replace(hidden=recipe.hidden + 4),
         recipe._replace(order=recipe.order + 1, hidden=recipe.hidden + 2),
@@ -126,4 +130,4 @@ def _variations(entry: Entry, linear: Entry) -> list[Offer]:
         recipe._replace(decay=recipe.decay * 10),
         recipe._replace(decay=recipe.decay / 10),
     ]
-    return [(new, entry) for new in changed if entry.error < np.inf]
+    return [(new, entry) for new in changed]

@@ -11,7 +11,7 @@ from drn.design.auto.arx import radius
 from drn.design.auto.data import BLOCKS, Data
 from drn.design.auto.fold import Fold
 from drn.design.auto.probe import Probe
-from drn.design.auto.recipe import Recipe, deepened, widened
+from drn.design.auto.recipe import Recipe, deepened, reading, widened
 from drn.design.auto.scores import MOST_DOUBT, doubt, drifts, mostly_offsets, score
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
@@ -153,6 +153,16 @@ class Race:
         """The held-out errors of each fold's mean."""
         return np.concatenate([fold.mean_errors() for fold in self.folds])
 
+    def idle_inputs(self, entry: Entry) -> tuple[int, ...]:
+        """The inputs that vary, but move the entry's response by less than half its error."""
+        if entry.error == np.inf or self.data.u.shape[1] == 1:
+            return ()
+        network, v = entry.networks()[0], self.data.late(entry.recipe.delays).u
+        whole, others = network.simulate(v), ~np.eye(network.inputs, dtype=bool)
+        effects = [np.std(reading(network, rest).simulate(v) - whole, axis=0) for rest in others]
+        idle = (np.max(effects, axis=1) < entry.error / 2) & (np.ptp(v, axis=0) > 0)
+        return entry.recipe.unused if idle.all() else tuple(np.flatnonzero(idle).tolist())
+
     def dominant_memory(self) -> float:
         """The time constant of the first-order linear model, as a share of the longest run."""
         first = next((e for e in self.entries if e.recipe.order == 1), None)
@@ -177,6 +187,7 @@ class Race:
             source = entry.parent
             rng = np.random.default_rng([self.seed, entry.number, number])
             network, starts = source.trials[number].result(source.stop)
+            network = reading(network, recipe.used())
             for at in range(source.recipe.order, recipe.order):
                 network, starts = deepened(network, at, rng), np.insert(starts, at, 0.0, axis=1)
             network = widened(network, recipe, rng)

@@ -40,6 +40,7 @@ class Recipe(NamedTuple):
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
     gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
     smooth: bool = False  # a `smooth_model`, of which only the offsets and start states train
+    unused: tuple[int, ...] = ()  # inputs that nothing reads
 
     def __str__(self) -> str:
         parts = [f"order {self.order}"]
@@ -54,6 +55,7 @@ class Recipe(NamedTuple):
             "smooth response": self.smooth,
             "integrating": self.integrators,
             f"delays {'/'.join(map(str, self.delays))}": any(self.delays),
+            f"without input {'/'.join(str(j + 1) for j in self.unused)}": self.unused,
             "no direct term": not self.direct,
             "coloured noise": self.coloured,
         }
@@ -62,9 +64,13 @@ class Recipe(NamedTuple):
     def weights(self, outputs: int) -> int:
         """An upper bound on the number of weights."""
         n = self.order + len(self.integrators)
-        signals = self.order + len(self.delays) + 1
+        signals = self.order + len(self.delays) - len(self.unused) + 1
         fixed = 2 * len(self.integrators)
         return self.hidden * signals + (n + outputs) * (signals + self.hidden) + fixed
+
+    def used(self) -> Array:
+        """Which inputs are read."""
+        return ~np.isin(np.arange(len(self.delays)), self.unused)
 
     def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
         """The work of one training iteration, in units of about a second on one core."""
@@ -92,6 +98,11 @@ def with_integrators(network: StateSpace, outputs: tuple[int, ...]) -> StateSpac
     return StateSpace.of(len(A), net.inputs, net.outputs, 0, A=A, B=B, C=C, D=net.D)
 
 
+def reading(network: StateSpace, inputs: Array) -> StateSpace:
+    """The network as it runs if all but the marked inputs stay at their mean."""
+    return replace(network, **{name: getattr(network, name) * inputs for name in ("B", "D", "Wu")})
+
+
 def deepened(network: StateSpace, at: int, rng: np.random.Generator) -> StateSpace:
     """Insert a state: a lag of a random mix of the signals. Nothing reads it until trained."""
     net, pole = network, rng.uniform(0.0, 0.8)
@@ -110,7 +121,7 @@ def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> St
     """Add random hidden units up to the recipe's number. They have no effect until trained."""
     net, new = network, recipe.hidden - network.hidden
     seen = np.arange(net.states) < (0 if "Wx" in recipe.place.zeros else recipe.order)
-    seen = np.r_[seen, np.full(net.inputs, "Wu" not in recipe.place.zeros)]
+    seen = np.r_[seen, recipe.used() & ("Wu" not in recipe.place.zeros)]
     size = 0.4 if recipe.gentle else 0.8
     incoming = rng.normal(size=(new, len(seen))) * seen * size / np.sqrt(max(seen.sum(), 1))
     return replace(
@@ -155,7 +166,7 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
     n, m, p, q = network.states, network.inputs, network.outputs, network.hidden
     if recipe.smooth:
         return StateSpace.of(n, m, p, q, by=np.ones(p))
-    x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0), np.ones(q)
+    x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0) & recipe.used(), np.ones(q)
     y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
     into, out = (0.3 * h, 3 * h) if recipe.gentle else (h, h)
     links: dict[str, tuple] = {
