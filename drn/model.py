@@ -3,9 +3,9 @@
     v_j(k) = (u_j(max(k - delays_j, 0)) - u_offset_j) / u_scale_j
     y(k)   = clip(y_offset + y_scale * combine(each member's output for v), *output_limits)
 
-So each delay line starts full of its input's first sample, unless `y_init` tells otherwise. For each
-output and sample, `combine` sorts the members' values, leaves out the `trim` lowest and the `trim`
-highest, and takes the mean.
+So each delay line starts full of its input's first sample, unless `y_init` tells otherwise. For
+each output and sample, `combine` sorts the members' values, leaves out the `trim` lowest and the
+`trim` highest, and takes the mean.
 """
 
 import os

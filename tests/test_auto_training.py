@@ -85,6 +85,16 @@ def test_a_final_training_keeps_nothing_that_its_prior_has_spoilt():
     assert kept[0] and max(kept[0] + kept[1]) < 0.027
 
 
+def test_a_linear_model_is_not_finally_trained_far_from_its_validated_response():
+    u, start = white(300, 1), StateSpace.of(0, 1, 1, 0, D=[[1.0]])
+    probe, kept = Probe(u, leeway=1.0).near(start), []
+    for gain in (1.5, 5.0):
+        trial = Trial(Recipe(0, (0,)), start, None, data_of([u], [gain * u]), probe)
+        trial.train(20, lambda: None)
+        kept += [trial.result(c.iteration)[0].D[0, 0] for c in trial.checkpoints]
+    assert kept == pytest.approx([1.5], abs=0.01)
+
+
 def test_gentle_units_learn_a_curve_under_a_prior_that_makes_others_fade():
     u = white(300, 1)
     data, errors = data_of([u], [np.abs(u)]), []

@@ -70,6 +70,15 @@ def test_a_messy_log_gives_the_model_of_the_clean_one(run):
     assert drn.load("clean.json").sample_time == 5
 
 
+def test_spikes_are_cited_by_their_rows_in_the_file(run):
+    frame = pd.read_csv(EXAMPLE)
+    frame.loc[[100, 101, 400], "pressure"] += 40
+    frame[::-1].to_csv("log.csv", index=False)
+    said = run("fit", "log.csv", *COLUMNS, *QUICK, "--model", "m.json", "--report", "r.html")[1]
+    note = "spikes or freezes, and is left out of the error, in rows 601, 900-901"
+    assert note in said and note in Path("r.html").read_text(encoding="utf-8")
+
+
 def test_noise_gets_the_verdict_not_to_use_the_model(run):
     frame = pd.read_csv(EXAMPLE).assign(pressure=np.random.default_rng(0).normal(size=1000))
     frame.to_csv("noise.csv")

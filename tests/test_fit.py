@@ -5,39 +5,14 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from auto_helpers import NOISE, QUICK, curved, error_on_new_input, lag, noisy, steps
 from scipy.signal import dlsim, lfilter
 
 import drn
 from drn.design.auto import nonlinear, workers
 from drn.design.auto.probe import Probe
 from drn.design.fit import fit_with_held_out
-from drn.records.plants import random_steps
 from drn.records.record import rmse
-
-QUICK = 0.15
-NOISE = 0.02
-
-
-def steps(samples, seed=0):
-    return random_steps(np.random.default_rng(seed), samples, -1.0, 1.0)
-
-
-def lag(u, pole=0.8, delay=1):
-    return lfilter([0] * delay + [1 - pole], [1, -pole], u)
-
-
-def noisy(y, seed=0):
-    return y + np.random.default_rng(100 + seed).normal(0.0, NOISE, np.shape(y))
-
-
-def error_on_new_input(model, plant, skip=20):
-    u = steps(600, seed=9)
-    y = plant(u)[:, None]
-    return rmse(model.simulate(u, y[:20]), y, skip)
-
-
-def curved(u):
-    return lag(u + u**2)
 
 
 @cache
@@ -301,6 +276,7 @@ U = steps(100)
         ([U, U], [U], {}, "2 recordings"),
         (np.where(np.arange(100) == 7, np.nan, U), U, {}, "'u1' is NaN or infinite in row 7"),
         (U, np.r_[U[:99], np.inf], {}, "'y1' is infinite in row 99"),
+        (np.r_[U[:9], -9999, U[10:]], U, {}, "'u1' is far outside .* in row 9$"),
         (U, np.ones(100), {}, "constant"),
         (U[:10], U[:10], {}, "too few rows"),
         (np.zeros((100, 200)), U, {}, "limits"),

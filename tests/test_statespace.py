@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from models import INPUTS, KINDS
+from models import INPUTS, KINDS, model_of
 from scipy.signal import dlsim
 from scipy.special import expit
 
 from drn.networks.statespace import SHAPES, StateSpace
 from drn.networks.statespace_jacobian import adjoint, sensitivities
-from drn.networks.statespace_start import likeliest_start
+from drn.networks.statespace_start import likeliest_start, unknown_inputs
 from drn.networks.statespace_unknowns import Unknowns, gather, rewire
 
 SIZES = [(3, 2, 2, 5), (0, 1, 1, 0), (0, 2, 1, 3), (4, 1, 1, 0), (9, 2, 11, 17)]
@@ -111,3 +111,23 @@ def test_a_long_run_in_threaded_blocks_is_the_same_as_a_short_one(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr("drn.model._BLOCK", 7)
             np.testing.assert_array_equal(model.simulate(INPUTS), whole)
+
+
+def test_unknown_inputs_have_the_covariance_of_a_first_order_process_about_its_last_value():
+    ages = np.r_[np.arange(6, 0, -1), 0]
+    about_last = np.c_[np.eye(6), -np.ones(6)]
+    expected = about_last @ np.exp(-np.abs(ages[:, None] - ages) / 20) @ about_last.T
+    shapes = unknown_inputs((0, 6), measured=10, rows=8)
+    np.testing.assert_allclose(shapes[:, :6, 1].T @ shapes[:, :6, 1], expected, atol=1e-12)
+    assert not shapes[:, 6:].any() and not shapes[:, :, 0].any()
+
+
+@pytest.mark.parametrize("pole", [0.9, 1.0])
+@pytest.mark.parametrize("measured", [20, 60])
+def test_y_init_allows_for_inputs_that_were_under_way_before_the_run(pole, measured):
+    lag = StateSpace.of(1, 1, 1, 0, A=[[pole]], B=[[0.1]], C=[[1.0]])
+    model, u = model_of(lag, delays=(15,)), np.repeat([-1.0, 1.0, 0.3], [42, 30, 128])
+    y = model.simulate(u)[50:]
+    simulated = model.simulate(u[50:], y[:measured])
+    np.testing.assert_allclose(simulated, y, atol=2e-3)
+    np.testing.assert_array_equal(model.simulate(u[50:120], y[:measured]), simulated[:70])

@@ -1,7 +1,7 @@
 """`drn.fit`: from recordings to a model."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -9,14 +9,14 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.data import join
-from drn.design.auto.designer import Design, Progress, design
+from drn.design.auto.designer import Progress, design
 from drn.design.auto.faults import warn_of_faults, without_faults
 from drn.design.auto.plan import Plan
 from drn.design.auto.recordings import Recordings, checked, saturation
-from drn.design.auto.scores import mean_square, score
+from drn.design.auto.scores import mean_square
 from drn.design.auto.team import trim
-from drn.design.auto.workers import Workers, working
-from drn.model import Candidate, Model, Validation
+from drn.design.auto.workers import working
+from drn.model import Model, Validation
 
 _PAPERS = ("gabp", "esbp")
 METHODS = ("auto", "linear", *_PAPERS)
@@ -86,7 +86,7 @@ def fit_with_held_out(
         plant = cleaned
         result = _fit(plant, *settings, lambda _, stage: report(0.99, f"{stage}, without faults"))
     if plant is not given:
-        masks = [np.isnan(now) != np.isnan(was) for now, was in zip(plant.ys, given.ys, strict=True)]
+        masks = [np.isnan(a) != np.isnan(b) for a, b in zip(plant.ys, given.ys, strict=True)]
         (left_out or partial(warn_of_faults, plant.outputs))(masks)
     report(1.0, "done")
     return result
@@ -104,7 +104,9 @@ def _fit(
     with working() as workers, np.errstate(all="ignore"):
         plan = Plan.of(data, effort, one_fold=papers)
         if papers:
-            found, shift, stretch = _as_in_the_papers(
+            from drn.design.compared import as_in_the_papers  # `auto` starts sooner without it
+
+            found, shift, stretch = as_in_the_papers(
                 plan, workers, method, network, seed, effort, report
             )
         else:
@@ -166,48 +168,3 @@ def _rounded(values: Array) -> Array:
     Training magnifies differences in the last digit until it finds another model altogether.
     """
     return np.rint(values * 2.0**20) / 2.0**20 + 0.0
-
-
-def _as_in_the_papers(
-    plan: Plan,
-    workers: Workers,
-    method: str,
-    network: str,
-    seed: int,
-    effort: float,
-    progress: Progress,
-) -> tuple[Design, Array, Array]:
-    """GABP or ESBP, with the same samples held out as for the linear baseline.
-
-    The network's outputs times the third result, plus the second, are in standard units.
-    """
-    from drn.design.papers import design_state_space  # `auto` starts sooner without it
-
-    @cache
-    def start_baseline() -> Callable[[], Design]:
-        return workers.aside(lambda: design(plan, seed, False, workers, lambda share, stage: None))
-
-    def report(share: float, stage: str) -> None:
-        if stage == "training":  # the evolution is mostly Python, so the baseline would slow it
-            start_baseline()
-        progress(min(share, 0.99), f"{method.upper()} {stage}")
-
-    data, rows = plan.everything, plan.held_out()
-    training = data.without(np.isin(data.rows, rows))
-    us, ys = ([each[run] for run in data.runs] for each in (training.u, training.y))
-    member, shift, stretch = design_state_space(us, ys, method, network, seed, effort, report)
-    simulated = shift + stretch * np.concatenate([member.simulate(u) for u in us])
-    finish_baseline = start_baseline()
-    errors, baseline = (simulated - data.y)[rows], finish_baseline()
-    name = f"{network.upper()} by {method.upper()}, {member.hidden} hidden units"
-    tried = [
-        c._replace(fate="best linear model") if c.fate == "chosen" else c
-        for c in baseline.candidates
-    ]
-    found = baseline._replace(
-        members=[member],
-        delays=(0,) * member.inputs,
-        errors=errors,
-        candidates=[*tried, Candidate(name, score(errors), "chosen")],
-    )
-    return found, shift, stretch

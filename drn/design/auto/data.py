@@ -11,7 +11,7 @@ from drn.model import delayed
 FOLDS = 4
 BLOCKS = 2 * FOLDS
 _LEAD = 20  # samples at the start of a run that are never held out, since they set its state
-_MOST_RUNS = 100  # each run adds its start state to the unknowns
+MOST_RUNS = 100  # each run adds its start state to the unknowns
 
 
 class Data(NamedTuple):
@@ -73,7 +73,7 @@ def _slices(lengths: Sequence[int]) -> tuple[slice, ...]:
 
 def excerpt(data: Data, samples: float) -> Data:
     """About so many samples, in pieces spread over the places where the outputs move."""
-    if len(data.u) <= 1.25 * samples and len(data.runs) <= _MOST_RUNS:
+    if len(data.u) <= 1.25 * samples and len(data.runs) <= MOST_RUNS:
         return data
     length = int(min(max(samples / 8, 1000, 20 * _memory(data.y)), samples))
     tiles = []
@@ -82,7 +82,7 @@ def excerpt(data: Data, samples: float) -> Data:
         edges = np.linspace(run.start, run.stop, count + 1).astype(int)
         tiles += list(zip(edges[:-1], edges[1:], strict=True))
     activity = np.array([_activity(data.y[first:last]) for first, last in tiles]) + 1e-12
-    wanted = int(np.clip(round(samples * len(tiles) / len(data.u)), 1, _MOST_RUNS))
+    wanted = int(np.clip(round(samples * len(tiles) / len(data.u)), 1, MOST_RUNS))
     marks = (np.arange(wanted) + 0.5) / wanted * activity.sum()
     chosen = [tiles[i] for i in np.unique(np.searchsorted(np.cumsum(activity), marks))]
     pieces, starts = [list(chosen[0])], {run.start for run in data.runs}

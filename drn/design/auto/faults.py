@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from drn.compiled import Array
+from drn.design.auto.data import MOST_RUNS
 from drn.design.auto.fold import WINDOW
 from drn.design.auto.recordings import Recordings
 from drn.model import Model
@@ -24,8 +25,8 @@ def without_faults(plant: Recordings, model: Model) -> Recordings:
     y, runs = np.concatenate(plant.ys), []
     low, high = np.transpose([np.nanquantile(column, [0.02, 0.98]) for column in y.T])
     for u, measured in zip(plant.us, plant.ys, strict=True):
-        first = measured[:WINDOW]  # a wild value would pass for a start state
-        wild = np.abs(first - (low + high) / 2) > high - low
+        first = measured[: WINDOW if len(plant.us) <= MOST_RUNS else 0]  # or it takes too long
+        wild = np.abs(first - (low + high) / 2) > high - low  # it would pass for a start state
         runs.append(model.simulate(u, np.where(wild, np.nan, first)))
         runs[-1][: min(max(model.delays), len(u) // 3)] = np.nan  # the delay lines hold a guess
     found = np.column_stack(list(map(faults, y.T, np.concatenate(runs).T)))
@@ -45,7 +46,7 @@ def faults(measured: Array, simulated: Array) -> Array:
         nearby = np.maximum.reduce([moves[:-2], moves[1:-1], moves[2:]])
         least = max(1.5 * steps[steps > 0].min(), 1e-3 * model.std())  # more than rounding
         marked = _leaps(errors, nearby, least) | _freezes(errors, nearby, steps)
-        if np.sum(errors[marked] ** 2) > _LEAST_SHARE * np.sum(errors**2):
+        if np.sum(errors[marked] ** 2) > _LEAST_SHARE * np.sum(errors**2) and np.ptp(y[~marked]):
             found[known] = marked
     return found
 
@@ -60,7 +61,7 @@ def _leaps(errors: Array, moves: Array, least: float) -> Array:
 
 
 def _freezes(errors: Array, moves: Array, steps: Array) -> Array:
-    """Stretches of one value that begin or end with a jump, and have twice the error of the rest."""
+    """Stretches of one value that begin or end with a jump, with twice the error of the rest."""
     edges = np.r_[0, np.flatnonzero(steps), len(errors)]
     jumps = (steps > np.maximum(3 * np.quantile(steps[steps > 0], 0.8), 2 * moves))[edges]
     lengths, squares = np.diff(edges), np.add.reduceat(errors**2, edges[:-1])
@@ -76,7 +77,7 @@ def warn_of_faults(outputs: Sequence[str], masks: list[Array]) -> None:
         if rows:
             where = f"row {rows[min(rows)][0]}" + f" of recording {min(rows)}" * (len(masks) > 1)
             warnings.warn(
-                f"output {name!r} spikes or freezes; such values are left out of the fit and of the "
+                f"output {name!r} spikes or freezes; such values are left out of the fit and its "
                 f"held-out error ({sum(map(len, rows.values())):,} in all, the first in {where})",
                 stacklevel=4,
             )

@@ -68,9 +68,10 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
     """Recipes of all kinds without end, each on the best linear candidate of some order."""
     bases: dict[int, Entry] = {}
     for entry in [linear, *sorted(race.entries, key=lambda entry: entry.merit)]:
-        alike = entry.recipe.integrators == linear.recipe.integrators and not entry.recipe.smooth
-        if entry.error < np.inf and alike:
-            bases.setdefault(entry.recipe.order, entry)
+        recipe = entry.recipe  # an input that a linear model can spare may matter to a network
+        plain = not recipe.smooth and not recipe.unused
+        if entry.error < np.inf and plain and recipe.integrators == linear.recipe.integrators:
+            bases.setdefault(recipe.order, entry)
     parents, rng = list(bases.values()), np.random.default_rng(race.seed)
     places = _PLACES_INTEGRATING if linear.recipe.integrators else _PLACES
     # A network can use a poor linear model's states well, so middle orders get the most turns.
@@ -89,7 +90,6 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
             delays=delays[i % len(delays)],
             hidden=_HIDDEN[i % len(_HIDDEN)],
             decay=_caution(race) * _DECAYS[i % len(_DECAYS)],
-            unused=(),  # an input may have no linear effect
             gentle=_GENTLE[i % len(_GENTLE)],
             place=places[i % len(places)] if base.order else Place.ALL,
             coloured=bool(rng.random() < (0.7 if base.coloured or base.integrators else 0.5)),

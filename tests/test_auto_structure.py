@@ -1,0 +1,51 @@
+"""`drn.fit` finds which inputs act, how late they do, and whether the level shifts."""
+
+import numpy as np
+import pytest
+from auto_helpers import NOISE, QUICK, curved, lag, noisy, steps
+
+import drn
+from drn.design.auto import plan
+from drn.records.record import rmse
+
+
+def inputs(samples, count, seed=0):
+    return np.column_stack([steps(samples, seed + j) for j in range(count)])
+
+
+@pytest.mark.parametrize("guess", [(8, 20), (8, 70)])
+def test_a_dead_time_that_regression_misjudges_is_put_right(monkeypatch, guess):
+    def plant(u):
+        return lag(u[:, 0], delay=8) + lag(u[:, 1], delay=50)
+
+    monkeypatch.setattr(plan, "dead_times", lambda data: guess)
+    u, new = inputs(1000, 2), inputs(600, 2, seed=9)
+    model = drn.fit(u, noisy(plant(u)), method="linear", effort=0.3)
+    assert rmse(model.simulate(new)[:, 0], plant(new), 100) < NOISE / 2
+
+
+def test_inputs_without_effect_are_dropped_but_one_without_a_linear_effect_is_not():
+    def plant(u):
+        return lag(u[:, 0] * (1 + 0.7 * u[:, 1]))
+
+    u, new = inputs(600, 6), inputs(600, 6, seed=9)
+    model = drn.fit(u, noisy(plant(u)), effort=0.5)
+    assert rmse(model.simulate(new)[:, 0], plant(new), 20) < NOISE
+    np.testing.assert_array_equal(model.simulate(new * [1, 1, 0, 0, 0, 0]), model.simulate(new))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shift_in_level_does_not_become_a_slow_mode(seed):
+    u = steps(1200, seed)
+    model = drn.fit(u, noisy(lag(u)) + 0.5 * (np.arange(1200) < 400), method="linear", effort=QUICK)
+    gain = model.simulate(np.ones(5000)) - model.simulate(np.zeros(5000))
+    assert gain[-1, 0] == pytest.approx(1, abs=0.1)
+
+
+def test_y_init_sets_the_level_of_a_curved_plant_whose_recordings_differ_in_it():
+    us, new = list(inputs(300, 4).T), steps(150, seed=9)
+    model = drn.fit(us, [noisy(curved(u), j) + 0.15 * j for j, u in enumerate(us)], effort=0.4)
+    assert "drift state" in model.describe()
+    for level in (0, 0.45):
+        y = curved(new)[:, None] + level
+        assert rmse(model.simulate(new, y[:20]), y, 20) < 0.1
