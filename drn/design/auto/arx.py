@@ -69,8 +69,9 @@ def ridged(gram: Array, extra: float = 0.0) -> Array:
 
 
 def longest_delay(data: Data) -> int:
-    """The longest dead time that is looked for."""
-    return min(_LONGEST_DELAY, data.longest // 3)
+    """The longest dead time that is looked for: a third of a run, up to its last output."""
+    ages = (np.arange(len(data.y)) - data.firsts())[np.isfinite(data.y).any(axis=1)]
+    return min(_LONGEST_DELAY, int(ages.max(initial=0) + 1) // 3)
 
 
 def dead_times(data: Data) -> tuple[int | None, ...]:

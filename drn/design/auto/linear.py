@@ -55,7 +55,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         best = best_of([Recipe(order, delays) for delays in choices for order in sorted(orders)])
         best = min(best, best_order(best.recipe, 2), key=_merit)
     for _ in range(_RETIMINGS):
-        if best.error == np.inf:
+        if best.error == np.inf or not best.recipe.order:  # a static model takes a lag for one
             break
         delays = retimed(*best.trials[0].result(), best.recipe.delays, race.data)
         if delays == best.recipe.delays:

@@ -22,11 +22,14 @@ def retimed(
     network: StateSpace, starts: Array, delays: tuple[int, ...], data: Data
 ) -> tuple[int, ...]:
     """The dead times, each moved to where its input's states best explain what the others leave."""
-    late, longest = data.late(delays), min(max(delays) + _REACH, longest_delay(data))
+    longest = max(min(max(delays) + _REACH, longest_delay(data)), *delays)
+    rows = np.flatnonzero(np.isfinite(data.late((longest,) * len(delays)).y).any(axis=1))
+    if len(rows) < 2 * (network.states + 3):
+        return delays
+    late = data.late(delays)
     errors = late.y.copy()
     for run, start in zip(late.runs, starts, strict=True):
         errors[run] -= network.simulate(late.u[run], start)
-    rows = np.flatnonzero(np.isfinite(data.late((longest,) * len(delays)).y).any(axis=1))
     rows = rows[:: len(rows) // _MOST_ROWS | 1]
     errors, found = np.nan_to_num(errors[rows]), list(delays)
     for j, delay in enumerate(delays):
