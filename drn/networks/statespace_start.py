@@ -18,6 +18,7 @@ from drn.networks.statespace import Packed, StateSpace, advance, signal_room
 
 NONE_UNKNOWN = np.empty((0, 0, 0))
 _NUDGE = 1e-6
+_STEPS = np.r_[0, 0.5 ** np.arange(8)]  # shares of a Gauss-Newton step
 _LEVELS = 0.25 ** np.arange(14)  # noise variances to consider, relative to the given one
 _SHAPES = 20  # for each input's past, or fewer beyond 12 inputs
 _INPUT_MEMORY = 20  # samples
@@ -74,8 +75,8 @@ def _misfit(
     """A row for each start: the errors at the measured outputs, relative to their noise."""
     states, inputs = starts.shape[1] - len(unknown), u[None]
     if len(unknown):
-        inputs = inputs.repeat(len(starts), axis=0)
-        inputs[:, : unknown.shape[1]] += np.tensordot(starts[:, states:], unknown[:, : len(u)], 1)
+        inputs, shapes = inputs.repeat(len(starts), axis=0), unknown[:, : len(u)].swapaxes(0, 1)
+        inputs[:, : len(shapes)] += (starts[:, states:] @ shapes).swapaxes(0, 1)
     arrays = inputs, y, noise, starts[:, :states]
     return _compare(network, *(np.array(a, float, order="C") for a in arrays))
 
@@ -110,22 +111,23 @@ def likeliest_start(
     if network.states + len(unknown) == 0 or not np.isfinite(y).any():
         return np.pad(network.x0, (0, len(unknown)))
 
-    def cost(x: Array, level: float) -> float:
-        return np.sum(_misfit(network.packed, u, y, noise, x[None], unknown) ** 2) / level + x @ x
+    def costs(starts: Array, level: float) -> Array:
+        misfits = _misfit(network.packed, u, y, noise, starts, unknown)
+        return np.vecdot(misfits, misfits) / level + np.vecdot(starts, starts)
 
     def descend(x: Array) -> tuple[Array, float]:
         for _ in range(20):
             aim, level = improved_start(network.packed, u, y, noise, x, unknown)
-            trials = (x + (aim - x) / 2**halvings for halvings in range(8))
-            enough = cost(x, level) - 1e-3
-            better = next((trial for trial in trials if cost(trial, level) < enough), None)
-            if better is None:
+            trials = x + (aim - x) * _STEPS[:, None]
+            values = costs(trials, level)
+            better = values < values[0] - 1e-3
+            if not better.any():
                 break
-            x = better
+            x = trials[better.argmax()]
         return x, level
 
     settled = network.trajectory(np.repeat(u[:1], 200, axis=0))[-1]
     firsts = network.x0, np.zeros(network.states), settled
     ends = [descend(np.pad(x, (0, len(unknown)))) for x in firsts]
     level = min(level for _, level in ends)
-    return min((x for x, _ in ends), key=lambda x: cost(x, level))
+    return min((x for x, _ in ends), key=lambda x: costs(x[None], level)[0])

@@ -6,6 +6,7 @@ that mistimes or underrates a real jump moves there too.
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _LEAST_SHARE = 1 / 3  # of an output's squared error, for its faults to matter
 def without_faults(plant: Recordings, model: Model) -> Recordings:
     """The recordings with NaN for faulty outputs, or the very same ones if there are none."""
     y, runs = np.concatenate(plant.ys), []
+    model = replace(model, members=model.members[:1], trim=0)  # its leader is enough, and quick
     low, high = np.transpose([np.nanquantile(column, [0.02, 0.98]) for column in y.T])
     for u, measured in zip(plant.us, plant.ys, strict=True):
         first = measured[: WINDOW if len(plant.us) <= MOST_RUNS else 0]  # or it takes too long
