@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from auto_helpers import NOISE, QUICK, curved, error_on_new_input, lag, noisy, steps
+from auto_helpers import NOISE, QUICK, curved, error_on_new_input, lag, noisy, steps, white
 from scipy.signal import dlsim, lfilter
 
 import drn
@@ -167,6 +167,14 @@ def test_y_init_sets_the_level_of_a_drift_which_the_linearisation_leaves_out(see
     change = model.simulate(new + 1) - model.simulate(np.r_[new[:5] + 1, new[5:]])
     expected = dlsim(system, np.arange(60) >= 5)[1]
     np.testing.assert_allclose(change, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("batches", "every", "row"), [(60, 1, 0), (3000, 90, 5)])
+def test_batches_with_one_measured_value_or_none(batches, every, row):
+    u, y = white(batches, 30), np.full((batches, 30), np.nan)
+    y[::every, row] = 2 * u[::every, row]
+    model = drn.fit(list(u), list(y), method="linear", effort=0.05)
+    assert rmse(model.simulate(u[0])[:, 0], 2 * u[0]) < 0.05
 
 
 def test_missing_outputs_are_left_out():

@@ -97,9 +97,9 @@ def excerpt(data: Data, samples: float) -> Data:
 
 
 def _activity(y: Array) -> float:
-    """Each output's standard deviation times its number of samples, summed."""
+    """Each output's standard deviation times its number of samples, summed. A lone one counts 1."""
     measured = [column[np.isfinite(column)] for column in y.T]
-    return sum(len(column) * column.std() for column in measured if len(column))
+    return sum(len(each) * (each.std() + 1e-9) if len(each) > 1 else len(each) for each in measured)
 
 
 def _memory(y: Array) -> int:
@@ -123,6 +123,8 @@ def blocks(data: Data, delay: int = 0) -> Array:
     for run in data.runs:
         lead = _unfilled(run, delay) + min(_LEAD, (run.stop - run.start) // 10)
         eligible[run.start : run.start + lead] = False
+    if eligible.sum() < BLOCKS:  # the runs were measured only as they began
+        eligible = np.isfinite(data.y).any(axis=1)
     block = np.full(len(eligible), -1)
     block[eligible] = np.arange(eligible.sum()) * BLOCKS // max(int(eligible.sum()), 1)
     return block

@@ -26,11 +26,12 @@ def without_faults(plant: Recordings, model: Model) -> Recordings:
     y, runs = np.concatenate(plant.ys), []
     model = replace(model, members=model.members[:1], trim=0)  # its leader is enough, and quick
     low, high = np.transpose([np.nanquantile(column, [0.02, 0.98]) for column in y.T])
+    lead = WINDOW if len(plant.us) <= MOST_RUNS else 0  # finding more starts takes too long
     for u, measured in zip(plant.us, plant.ys, strict=True):
-        first = measured[: WINDOW if len(plant.us) <= MOST_RUNS else 0]  # or it takes too long
+        first = measured[:lead]
         wild = np.abs(first - (low + high) / 2) > high - low  # it would pass for a start state
         runs.append(model.simulate(u, np.where(wild, np.nan, first)))
-        runs[-1][: min(max(model.delays), len(u) // 3)] = np.nan  # the delay lines hold a guess
+        runs[-1][: max(model.delays) + WINDOW - lead] = np.nan  # these rest on a guess
     found = np.column_stack(list(map(faults, y.T, np.concatenate(runs).T)))
     if not found.any():
         return plant
