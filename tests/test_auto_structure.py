@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from auto_helpers import NOISE, QUICK, curved, lag, noisy, steps
+from auto_helpers import NOISE, QUICK, curved, lag, noisy, steps, white
 
 import drn
 from drn.design.auto import plan
@@ -49,3 +49,11 @@ def test_y_init_sets_the_level_of_a_curved_plant_whose_recordings_differ_in_it()
     for level in (0, 0.45):
         y = curved(new)[:, None] + level
         assert rmse(model.simulate(new, y[:20]), y, 20) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_holding_the_level_of_a_wandering_output_is_no_model_of_an_input(seed):
+    y = np.cumsum(white(800, seed=seed) + 0.15) + 3 * white(800, seed=9)
+    validation = drn.fit(steps(800, seed), y, method="linear", effort=QUICK).validation
+    static = validation.candidates[0]
+    assert static.error > 0.9 and "drift" not in static.structure

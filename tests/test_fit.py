@@ -277,6 +277,11 @@ def test_an_interrupt_leaves_no_worker_running():
 U = steps(100)
 
 
+def test_rare_pulses_of_an_input_are_no_code_for_a_missing_value():
+    u = np.where(np.arange(100) % 20, 1e-4 * U, 1.0)
+    assert drn.fit(u, 2 * u, method="linear", effort=QUICK).validation.rmse[0] < 1e-3
+
+
 @pytest.mark.parametrize(
     ("u", "y", "settings", "message"),
     [

@@ -52,7 +52,9 @@ class Entry:
         stops = sorted({point.iteration for trial in self.trials for point in trial.checkpoints})
         self.stop = min(stops[0 if recipe.hidden else -1 :], key=lambda i: score(self._errors(i)))
         self.errors, self.levelled = self._errors(self.stop), False
-        if not recipe.integrators and mostly_offsets(self.errors, 2 * len(self.trials)):
+        # The static linear model is the fallback, and gets no credit for holding a level.
+        eligible = (recipe.order or recipe.hidden) and not recipe.integrators
+        if eligible and mostly_offsets(self.errors, 2 * len(self.trials)):
             errors = np.concatenate([trial.errors_with_drift(self.stop) for trial in self.trials])
             if score(errors) < 0.75 * score(self.errors):
                 self.errors, self.levelled = errors, True

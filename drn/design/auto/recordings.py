@@ -13,6 +13,7 @@ MOST_VALUES = 100_000_000
 FEWEST_SAMPLES = 30  # measured values of each output
 SHORTEST_RECORDING = 2
 _WILD = 100  # times the range of an input's other values
+_LEAST_CODE = 999
 
 
 class Recordings(NamedTuple):
@@ -69,12 +70,13 @@ def checked(u: Any, y: Any) -> Recordings:
 
 
 def _codes(values: Array) -> Array:
-    """The lowest and highest value, or NaN unless it is rare and very far from the varied rest."""
+    """The lowest and highest value, or NaN unless it is rare, large and far from the rest."""
     ends = np.array([values.min(initial=np.inf), values.max(initial=-np.inf)])
     rest = values[(values > ends[0]) & (values < ends[1])]
     if len(rest) <= 0.9 * len(values) or not np.ptp(rest):
         return np.full(2, np.nan)
-    return np.where(np.abs(ends - rest[0]) > _WILD * np.ptp(rest), ends, np.nan)
+    wild = np.abs(ends - rest[0]) > _WILD * np.ptp(rest)
+    return np.where(wild & (np.abs(ends) >= _LEAST_CODE), ends, np.nan)
 
 
 def _refuse(bad: Array, kind: str, names: tuple[str, ...], what: str, where: str) -> None:
