@@ -38,6 +38,16 @@ def test_a_fault_leaves_the_model_of_a_log_with_gaps_there(rows, values):
     assert error_on_new_input(model, lag) < NOISE / 3
 
 
+@pytest.mark.parametrize("row", [0, 4])
+def test_a_wild_value_within_the_dead_time_does_not_inflate_the_error_of_the_mean(row):
+    y = noisy(lag(U, delay=10))
+    clean = left_out(U, y, method="linear")[0].validation
+    y[row] = -9999
+    model, found = left_out(U, y, method="linear")
+    assert found == [[row]]
+    assert model.validation.mean_rmse == pytest.approx(clean.mean_rmse, rel=1e-3)
+
+
 def test_a_warning_says_where_and_progress_never_falls():
     y, shares = np.c_[CLEAN, CLEAN**2], []
     y[[470, 600], 0] = 5

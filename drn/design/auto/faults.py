@@ -28,10 +28,10 @@ def without_faults(plant: Recordings, model: Model) -> Recordings:
     low, high = np.transpose([np.nanquantile(column, [0.02, 0.98]) for column in y.T])
     lead = WINDOW if len(plant.us) <= MOST_RUNS else 0  # finding more starts takes too long
     for u, measured in zip(plant.us, plant.ys, strict=True):
-        first = measured[:lead]
-        wild = np.abs(first - (low + high) / 2) > high - low  # it would pass for a start state
-        runs.append(model.simulate(u, np.where(wild, np.nan, first)))
-        runs[-1][: max(model.delays) + WINDOW - lead] = np.nan  # these rest on a guess
+        wild = np.abs(measured - (low + high) / 2) > high - low  # it would pass for a start state
+        runs.append(model.simulate(u, np.where(wild[:lead], np.nan, measured[:lead])))
+        guessed = max(model.delays) + WINDOW - lead  # there, only a wild value shows
+        runs[-1][:guessed][~wild[:guessed]] = np.nan
     found = np.column_stack(list(map(faults, y.T, np.concatenate(runs).T)))
     if not found.any():
         return plant
