@@ -27,10 +27,11 @@ def without_faults(plant: Recordings, model: Model) -> Recordings:
     model = replace(model, members=model.members[:1], trim=0)  # its leader is enough, and quick
     low, high = np.transpose([np.nanquantile(column, [0.02, 0.98]) for column in y.T])
     lead = WINDOW if len(plant.us) <= MOST_RUNS else 0  # finding more starts takes too long
+    guessed = max(model.delays) + WINDOW - lead  # first samples, where only a wild value shows
     for u, measured in zip(plant.us, plant.ys, strict=True):
-        wild = np.abs(measured - (low + high) / 2) > high - low  # it would pass for a start state
-        runs.append(model.simulate(u, np.where(wild[:lead], np.nan, measured[:lead])))
-        guessed = max(model.delays) + WINDOW - lead  # there, only a wild value shows
+        first = measured[: max(lead, guessed)]
+        wild = np.abs(first - (low + high) / 2) > high - low  # it would pass for a start state
+        runs.append(model.simulate(u, np.where(wild, np.nan, first)[:lead]))
         runs[-1][:guessed][~wild[:guessed]] = np.nan
     found = np.column_stack(list(map(faults, y.T, np.concatenate(runs).T)))
     if not found.any():

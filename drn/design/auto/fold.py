@@ -8,7 +8,7 @@ from drn.compiled import Array
 from drn.design.auto.arx import arx, balanced, bridged, longest_lag, truncated
 from drn.design.auto.data import Data, held_out
 from drn.design.auto.recipe import Recipe, with_integrators
-from drn.design.auto.scores import EXACT, mean_square
+from drn.design.auto.scores import EXACT, known_mean, mean_square
 from drn.design.auto.smooth import smooth_model
 from drn.networks.statespace import Packed, StateSpace
 from drn.networks.statespace_start import improved_start, likeliest_start, unsaturated
@@ -52,11 +52,11 @@ class Fold:
 
     def mean_errors(self) -> Array:
         """The held-out errors of the training part's mean."""
-        return _mean(self.training.y) - self._y
+        return known_mean(self.training.y) - self._y
 
     def holding_errors(self) -> Array:
         """Those of holding the mean of the window before each stretch."""
-        levels = [_mean(self.training.y[window:first]) for window, first, _ in self._stretches]
+        levels = [known_mean(self.training.y[window:first]) for window, first, _ in self._stretches]
         return np.repeat(levels, [len(rows) for *_, rows in self._stretches], axis=0) - self._y
 
     def linear_start(self, recipe: Recipe) -> StateSpace:
@@ -109,7 +109,3 @@ def started(network: StateSpace, data: Data, noise: float) -> StateSpace:
     levels = np.full(network.outputs, noise + EXACT)
     y = unsaturated(data.y[window], data.limits)
     return replace(network, x0=likeliest_start(network, data.u[window], y, levels))
-
-
-def _mean(y: Array) -> Array:
-    return np.nansum(y, axis=0) / np.maximum(np.isfinite(y).sum(axis=0), 1)

@@ -43,6 +43,11 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
             best = best_of([best.recipe, larger])
         return best
 
+    def timed(entry: Entry, choices: list[tuple[int, ...]]) -> list[Recipe]:
+        """Each set of dead times, at the entry's order and at a low one."""
+        orders = sorted({entry.recipe.order, min(entry.recipe.order, 2 * p)})
+        return [Recipe(order, delays) for delays in choices for order in orders]
+
     # One sample less than the onset leaves room for the direct term, and for a late estimate.
     late = tuple(max(onset - 1, 0) for onset in onsets)
     best = best_order(Recipe(0, late), 3)
@@ -51,8 +56,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         choices = [late, onsets, early, (0,) * len(late)]
         longest = np.argsort(late)[::-1][: 3 * (len(late) > 1)]
         choices += [(*late[:j], 0, *late[j + 1 :]) for j in longest]
-        orders = {best.recipe.order, min(best.recipe.order, 2 * p)}
-        best = best_of([Recipe(order, delays) for delays in choices for order in sorted(orders)])
+        best = best_of(timed(best, choices))
         best = min(best, best_order(best.recipe, 2), key=_merit)
     for _ in range(_RETIMINGS):
         if best.error == np.inf or not best.recipe.order:  # a static model takes a lag for one
@@ -60,8 +64,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         delays = retimed(*best.trials[0].result(), best.recipe.delays, race.data)
         if delays == best.recipe.delays:
             break
-        orders = {best.recipe.order, min(best.recipe.order, 2 * p)}
-        holder, best = best, best_of([best.recipe, *(Recipe(n, delays) for n in sorted(orders))])
+        holder, best = best, best_of([best.recipe, *timed(best, [delays])])
         if best is holder:
             break
         best = min(best, best_order(best.recipe, 2), key=_merit)

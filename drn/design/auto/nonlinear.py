@@ -116,8 +116,6 @@ def _shortest_delays(race: Race, linear: Entry) -> tuple[int, ...]:
 def _variations(entry: Entry, linear: Entry, race: Race) -> list[Offer]:
     """Recipes that can carry on from the entry's trained networks."""
     recipe = entry.recipe
-    if entry.error == np.inf:
-        return []
     changed = [
         recipe._replace(unused=race.idle_inputs(entry)),
         recipe._replace(delays=linear.recipe.delays),
@@ -130,4 +128,4 @@ def _variations(entry: Entry, linear: Entry, race: Race) -> list[Offer]:
         recipe._replace(decay=recipe.decay * 10),
         recipe._replace(decay=recipe.decay / 10),
     ]
-    return [(new, entry) for new in changed]
+    return [(new, entry) for new in changed if entry.error < np.inf]

@@ -11,6 +11,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import longest_delay, past_rows, ridged
 from drn.design.auto.data import Data
+from drn.design.auto.recipe import reading
 from drn.design.auto.scores import EXACT, evidence, score
 from drn.networks.statespace import StateSpace
 
@@ -47,7 +48,7 @@ def retimed(
 
 def _responses(network: StateSpace, j: int, data: Data) -> Array:
     """Columns for an offset and a trend, then one input and the states that it alone drives."""
-    driven = replace(network, B=network.B * (np.arange(network.inputs) == j), bx=0 * network.bx)
+    driven = replace(reading(network, np.arange(network.inputs) == j), bx=0 * network.bx)
     states = [driven.trajectory(data.u[run], 0 * network.x0)[:-1] for run in data.runs]
     time = np.arange(len(data.u)) - data.firsts()
     return np.column_stack([np.ones(len(time)), time, data.u[:, j], np.vstack(states)])

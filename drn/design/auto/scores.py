@@ -9,6 +9,11 @@ EXACT = 1e-5  # errors below this are rounding
 MOST_DOUBT = 0.4
 
 
+def known_mean(values: Array) -> Array:
+    """For each output, the mean of the values that are not NaN; 0 if there are none."""
+    return np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
+
+
 def mean_square(errors: Array) -> Array:
     """For each output, the mean square of the errors that are not NaN; NaN if there are none."""
     count = (~np.isnan(errors)).sum(axis=0)
@@ -42,9 +47,8 @@ def drifts(errors: Array) -> bool:
 
 def mostly_offsets(errors: Array, stretches: int) -> bool:
     """Whether errors would fall by a third if each of so many equal stretches had a mean of 0."""
-    parts = np.array_split(errors, stretches)
-    means = [np.nansum(e, axis=0) / np.maximum(np.isfinite(e).sum(axis=0), 1) for e in parts]
-    return score(np.concatenate(list(map(np.subtract, parts, means)))) < score(errors) * 2 / 3
+    centred = [part - known_mean(part) for part in np.array_split(errors, stretches)]
+    return score(np.concatenate(centred)) < score(errors) * 2 / 3
 
 
 def clearly_better(challenger: Array, holder: Array) -> bool:
