@@ -17,7 +17,6 @@ from drn.networks.statespace import StateSpace
 
 _MOST_SAMPLES = 300_000
 _STRANGER_SHARE = 0.03  # of the whole budget, for each
-_LINEAR_LEEWAY = 1.0  # standard deviations; slow modes that cancel can fit one input and no other
 _TO_THE_END = 120  # iterations
 
 
@@ -76,7 +75,7 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
     elif affordable > 1.5 * len(data.y) and data is not everything:
         data = excerpt(everything, min(affordable, _MOST_SAMPLES))
     known = starts if data is race.data and not recipe.smooth else None
-    probe = race.probe if recipe.hidden else Probe(race.probe.u, leeway=_LINEAR_LEEWAY)
+    probe = race.guard(recipe)
     if not recipe.integrators and not recipe.smooth:
         probe = probe.near(network)
     final = Trial(recipe, network, known, data, probe)

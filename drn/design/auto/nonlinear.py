@@ -1,7 +1,7 @@
 """The search among networks: successive halving, with variations of the leaders joining late."""
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 
 import numpy as np
 
@@ -26,7 +26,8 @@ Offer = tuple[Recipe, Entry]  # a recipe, and the entry whose networks it would 
 def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
     """Race networks that grow out of the linear candidates. Returns the stable ones, best first."""
     end, records = race.spent + work, [np.inf] * 2
-    fresh, ranked = _newcomers(race, linear), list[Entry]()
+    usual, ranked = _newcomers(race, linear), list[Entry]()
+    fresh = chain(islice(usual, 1), _curves(race, linear), usual)
     for number in range(_ROUNDS):
         share = (end - race.spent) * (1 / (_ROUNDS - number) if number else _FIRST_SHARE)
         # The best go on. Variations of the leaders come next, and newcomers fill what room is left.
@@ -97,6 +98,17 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
         yield recipe, parents[chosen]
 
 
+def _curves(race: Race, linear: Entry) -> list[Offer]:
+    """A curve after the best integrating candidate, unless that is far behind the leader.
+
+    Such a curve, as of a battery's voltage over its charge, can make a stable model look better.
+    """
+    near = [e for e in race.entries if e.recipe.integrators and e.error < 1.5 * linear.error]
+    curve = {"hidden": 6, "place": Place.OUTPUT, "decay": _caution(race), "gentle": True}
+    roots = sorted(near, key=lambda entry: entry.merit)[:1]
+    return [(root.recipe._replace(**curve, coloured=False, unused=()), root) for root in roots]
+
+
 def _caution(race: Race) -> float:
     """How much stronger priors are on a short record, which leaves more of a network open."""
     return float(np.clip(round(10_000 / len(race.data.y)), 1, 10))
@@ -116,15 +128,16 @@ def _shortest_delays(race: Race, linear: Entry) -> tuple[int, ...]:
 def _variations(entry: Entry, linear: Entry, race: Race) -> list[Offer]:
     """Recipes that can carry on from the entry's trained networks."""
     recipe = entry.recipe
+    widest = recipe.place if recipe.curved else Place.ALL  # nothing may feed back from integrators
     changed = [
         recipe._replace(unused=race.idle_inputs(entry)),
         recipe._replace(delays=linear.recipe.delays),
         recipe._replace(hidden=recipe.hidden + 4),
         recipe._replace(order=recipe.order + 1, hidden=recipe.hidden + 2),
-        recipe._replace(hidden=recipe.hidden + 2, place=Place.ALL),
+        recipe._replace(hidden=recipe.hidden + 2, place=widest),
         recipe._replace(coloured=not recipe.coloured),
         # One state more is of no use where an oscillation is missing.
-        recipe._replace(order=recipe.order + 2, hidden=recipe.hidden + 4, place=Place.ALL),
+        recipe._replace(order=recipe.order + 2, hidden=recipe.hidden + 4, place=widest),
         recipe._replace(decay=recipe.decay * 10),
         recipe._replace(decay=recipe.decay / 10),
     ]

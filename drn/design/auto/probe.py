@@ -18,7 +18,7 @@ class Probe(NamedTuple):
     u: Array
     middle: Array | float = 0.0
     reach: Array | float = np.inf
-    leeway: float = np.inf  # the largest RMS distance from ...
+    leeway: float = 1.0  # the largest RMS distance, in standard deviations, from ...
     expected: Array | None = None  # ... this response
 
     @classmethod

@@ -111,7 +111,7 @@ class Race:
     def enter(self, recipe: Recipe, parent: Entry | None = None) -> Entry:
         """Add a candidate. It costs nothing until it is trained."""
         routes = ("Wu" not in recipe.place.zeros) + recipe.order / self.data.y.shape[1]
-        toll = self.input_toll * routes if recipe.hidden else 0.0
+        toll = self.input_toll * routes if recipe.hidden and not recipe.curved else 0.0
         self.entries.append(Entry(recipe, len(self.entries), parent, toll))
         return self.entries[-1]
 
@@ -150,6 +150,13 @@ class Race:
                 entry.merit *= 1 + 2 * doubt(entry.errors)
             self.spent += self.cost(entry.recipe) * sum(counts) / len(counts)
             self.report(self.spent)
+
+    def guard(self, recipe: Recipe) -> Probe:
+        """The probe, with a range to keep to only where hidden units can lead a run astray.
+
+        The shuffled input takes an integrator far beyond the ends of a curve that follows it.
+        """
+        return self.probe if recipe.hidden and not recipe.curved else Probe(self.probe.u)
 
     def mean_errors(self) -> Array:
         """The held-out errors of each fold's mean."""
@@ -193,4 +200,4 @@ class Race:
             for at in range(source.recipe.order, recipe.order):
                 network, starts = deepened(network, at, rng), np.insert(starts, at, 0.0, axis=1)
             network = widened(network, recipe, rng)
-        return Trial(recipe, network, starts, fold, self.probe)
+        return Trial(recipe, network, starts, fold, self.guard(recipe))

@@ -65,8 +65,17 @@ class Recipe(NamedTuple):
         """An upper bound on the number of weights."""
         n = self.order + len(self.integrators)
         signals = self.order + len(self.delays) - len(self.unused) + 1
-        fixed = 2 * len(self.integrators)
+        fixed = (2 + self.curved * self.hidden) * len(self.integrators)
         return self.hidden * signals + (n + outputs) * (signals + self.hidden) + fixed
+
+    @property
+    def curved(self) -> bool:
+        """Whether hidden units read the integrators. They do at the output, which feeds nothing."""
+        return bool(self.integrators) and self.place is Place.OUTPUT
+
+    def seen(self) -> int:
+        """How many of the states the hidden units read."""
+        return 0 if "Wx" in self.place.zeros else self.order + self.curved * len(self.integrators)
 
     def used(self) -> Array:
         """Which inputs are read."""
@@ -120,7 +129,7 @@ def deepened(network: StateSpace, at: int, rng: np.random.Generator) -> StateSpa
 def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> StateSpace:
     """Add random hidden units up to the recipe's number. They have no effect until trained."""
     net, new = network, recipe.hidden - network.hidden
-    seen = np.arange(net.states) < (0 if "Wx" in recipe.place.zeros else recipe.order)
+    seen = np.arange(net.states) < recipe.seen()
     seen = np.r_[seen, recipe.used() & ("Wu" not in recipe.place.zeros)]
     size = 0.4 if recipe.gentle else 0.8
     incoming = rng.normal(size=(new, len(seen))) * seen * size / np.sqrt(max(seen.sum(), 1))
@@ -172,7 +181,7 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
     links: dict[str, tuple] = {
         **{"A": (steps, x), "B": (steps, u), "Vx": (steps, out)},
         **{"C": (y, x), "D": (y, u & recipe.direct), "Vy": (y, out)},
-        **{"Wx": (into, x), "Wu": (into, u)},
+        **{"Wx": (into, np.arange(n) < recipe.seen()), "Wu": (into, u)},
     }
     sizes = {
         name: np.outer(*link) for name, link in links.items() if name not in recipe.place.zeros

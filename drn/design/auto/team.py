@@ -25,7 +25,7 @@ def team_errors(team: list[Entry]) -> Array:
 
 def _risk(entry: Entry, probe: Probe) -> float:
     """The entry's merit, with a share of what its folds' networks leave open in a long, new run."""
-    if entry.error == np.inf or len(entry.trials) < 2:
+    if entry.error == np.inf or len(entry.trials) < 2 or entry.recipe.curved:
         return entry.merit
     spread = probe.disagreement(entry.networks(), entry.recipe.delays)
     return entry.merit * np.hypot(1, _DISTRUST * spread / (entry.error + EXACT))
