@@ -16,6 +16,7 @@ from drn.networks.statespace import StateSpace
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
 _DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the probe is harsh
+_MOST_RISK = 3.0  # the probe may go where the plant never does, as past the end of a batch
 
 
 def team_errors(team: list[Entry]) -> Array:
@@ -25,10 +26,10 @@ def team_errors(team: list[Entry]) -> Array:
 
 def _risk(entry: Entry, probe: Probe) -> float:
     """The entry's merit, with a share of what its folds' networks leave open in a long, new run."""
-    if entry.error == np.inf or len(entry.trials) < 2 or entry.recipe.curved:
+    if entry.error == np.inf or len(entry.trials) < 2:
         return entry.merit
     spread = probe.disagreement(entry.networks(), entry.recipe.delays)
-    return entry.merit * np.hypot(1, _DISTRUST * spread / (entry.error + EXACT))
+    return entry.merit * min(np.hypot(1, _DISTRUST * spread / (entry.error + EXACT)), _MOST_RISK)
 
 
 def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
