@@ -180,6 +180,11 @@ def balanced(full: StateSpace, data: Data) -> StateSpace:
     return transformed(full, np.linalg.inv(basis), basis, np.zeros(full.states))
 
 
+def response(network: StateSpace, data: Data) -> Array:
+    """The outputs from the network's default start, run after run."""
+    return np.concatenate([network.simulate(data.u[run]) for run in data.runs])
+
+
 def transformed(network: StateSpace, forth: Array, back: Array, centre: Array) -> StateSpace:
     """The same network in the states `forth @ (x - centre)`; `back` is the inverse of `forth`."""
     net = network

@@ -5,12 +5,11 @@ from typing import NamedTuple
 from drn.design.auto.arx import truncated
 from drn.design.auto.data import Data, excerpt
 from drn.design.auto.drift import with_drift
-from drn.design.auto.fold import residuals, started
+from drn.design.auto.fold import regressed_model, residuals, started
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import doubt
-from drn.design.auto.smooth import smooth_model
 from drn.design.auto.team import members
 from drn.design.auto.trial import Trial
 from drn.networks.statespace import StateSpace
@@ -69,14 +68,15 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
     network, starts = entry.trials[fold].result(entry.stop)
     affordable = work / 40 / recipe.cost_per_sample(network.outputs)
     data = race.data
-    if recipe.smooth:
-        data, late = everything, everything.late(recipe.delays)
-        network = truncated(smooth_model(late), recipe.order, late)
+    if recipe.regressed:
+        data = everything if recipe.smooth else data
+        late = data.late(recipe.delays)
+        network = truncated(regressed_model(late, recipe), recipe.order, late)
     elif affordable > 1.5 * len(data.y) and data is not everything:
         data = excerpt(everything, min(affordable, _MOST_SAMPLES))
-    known = starts if data is race.data and not recipe.smooth else None
+    known = starts if data is race.data and not recipe.regressed else None
     probe = race.guard(recipe)
-    if not recipe.integrators and not recipe.smooth:
+    if not recipe.integrators and not recipe.regressed:
         probe = probe.near(network)
     final = Trial(recipe, network, known, data, probe)
     iterations = work / recipe.cost_on(data)

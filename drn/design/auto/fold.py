@@ -7,6 +7,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import arx, balanced, bridged, longest_lag, truncated
 from drn.design.auto.data import Data, held_out
+from drn.design.auto.modes import modal_model
 from drn.design.auto.recipe import Recipe, with_integrators
 from drn.design.auto.scores import EXACT, known_mean, mean_square
 from drn.design.auto.smooth import smooth_model
@@ -68,10 +69,10 @@ class Fold:
 
     def full_model(self, recipe: Recipe) -> StateSpace:
         """What that network is cut down from."""
-        key = (recipe.delays, recipe.integrators, recipe.smooth)
+        key = (recipe.delays, recipe.integrators, recipe.smooth, recipe.modal)
         if key not in self._models:
-            data = self.training.late(recipe.delays)
-            self._models[key] = smooth_model(data) if recipe.smooth else self._arx(data, recipe)
+            make = regressed_model if recipe.regressed else self._arx
+            self._models[key] = make(self.training.late(recipe.delays), recipe)
         return self._models[key]
 
     def _arx(self, data: Data, recipe: Recipe) -> StateSpace:
@@ -82,6 +83,11 @@ class Fold:
         size = np.sqrt(np.nan_to_num(mean_square(y))) + 1e-9
         model = balanced(arx(data._replace(y=y / size), longest_lag(self.training)), data)
         return replace(model, C=size[:, None] * model.C, D=size[:, None] * model.D)
+
+
+def regressed_model(data: Data, recipe: Recipe) -> StateSpace:
+    """The smooth or the modal model, before it is cut down."""
+    return smooth_model(data) if recipe.smooth else modal_model(data, recipe.order)
 
 
 def _as_used(

@@ -6,6 +6,7 @@ import numpy as np
 
 from drn.design.auto.arx import longest_lag
 from drn.design.auto.data import BLOCKS, Data, excerpt
+from drn.design.auto.modes import modal_cost, modal_order, most_poles, rings
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.retiming import retimed
@@ -15,6 +16,7 @@ from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
 _ITERATIONS = 20
 _RETIMINGS = 3
+_FEWEST_POLES = 8
 _SMOOTH_SAMPLES = 9600  # beyond about so many, trained models learn from more of the log
 _merit = attrgetter("merit")
 
@@ -74,6 +76,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if best.recipe.order:
         best = best_of([best.recipe, best.recipe._replace(direct=False)])
     best = best_of([best.recipe, best.recipe._replace(unused=race.idle_inputs(best))], best)
+    best = min([best, *_enter_modal(race, best, work)], key=_merit)
 
     plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
     if not plain.integrators:
@@ -86,6 +89,29 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if summing.straying > max(best.straying, 0.5):
         return best  # it follows a stretch, but sums up its errors over the whole record
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
+
+
+def _enter_modal(race: Race, rival: Entry, work: float) -> list[Entry]:
+    """Modal models, if the rival rings and they promise to do clearly better.
+
+    A rival that lacks modes may have wrong dead times, so one goes without any.
+    """
+    if not 10 * EXACT < rival.error < np.inf or not rings(rival.networks()[0]):
+        return []
+    entries, p = [], race.data.y.shape[1]
+    for delays in dict.fromkeys([(0,) * len(rival.recipe.delays), rival.recipe.delays]):
+        data, cost = race.data.late(delays), modal_cost(race.data)
+        most = min(most_poles(fold.training.late(delays)) for fold in race.folds)
+        if most < _FEWEST_POLES or (1 + len(race.folds)) * cost > work:
+            break
+        order, error = modal_order(data)
+        recipe = Recipe(min(order, most), delays, modal=True)
+        while recipe.weights(p) > MOST_WEIGHTS:
+            recipe = recipe._replace(order=recipe.order - 2)
+        if error < 0.8 * min(entry.error for entry in [rival, *entries]):
+            entries.append(race.enter(recipe))
+            race.train(entries[-1:], work, 3)
+    return entries
 
 
 def enter_smooth(race: Race, rival: Entry, everything: Data, work: float) -> Entry | None:

@@ -40,6 +40,7 @@ class Recipe(NamedTuple):
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
     gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
     smooth: bool = False  # a `smooth_model`, of which only the offsets and start states train
+    modal: bool = False  # a `modal_model`, likewise; with hidden units, all but A trains
     unused: tuple[int, ...] = ()  # inputs that nothing reads
 
     def __str__(self) -> str:
@@ -53,6 +54,7 @@ class Recipe(NamedTuple):
             parts.insert(0, "linear")
         notes = {
             "smooth response": self.smooth,
+            "fitted modes": self.modal,
             "integrating": self.integrators,
             f"delays {'/'.join(map(str, self.delays))}": any(self.delays),
             f"without input {'/'.join(str(j + 1) for j in self.unused)}": self.unused,
@@ -69,6 +71,11 @@ class Recipe(NamedTuple):
         return self.hidden * signals + (n + outputs) * (signals + self.hidden) + fixed
 
     @property
+    def regressed(self) -> bool:
+        """Whether its dynamics come from regression alone."""
+        return self.smooth or self.modal and not self.hidden
+
+    @property
     def curved(self) -> bool:
         """Whether hidden units read the integrators. They do at the output, which feeds nothing."""
         return bool(self.integrators) and self.place is Place.OUTPUT
@@ -83,7 +90,10 @@ class Recipe(NamedTuple):
 
     def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
         """The work of one training iteration, in units of about a second on one core."""
-        n, size = self.order + len(self.integrators), self.weights(outputs) + self.order + 4
+        n, trained = self.order + len(self.integrators), self.weights(outputs)
+        if self.modal:
+            trained = trained - n * n if self.hidden else outputs
+        size = trained + self.order + 4
         each = 200 + size * (
             1 + outputs + 0.1 * (n + 1) * (n + outputs + 2) + 0.022 * outputs * size
         )
@@ -173,13 +183,13 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
     Gentle units have small weights in and large weights out, and so extrapolate like polynomials.
     """
     n, m, p, q = network.states, network.inputs, network.outputs, network.hidden
-    if recipe.smooth:
+    if recipe.regressed:
         return StateSpace.of(n, m, p, q, by=np.ones(p))
     x, u, h = np.arange(n) < recipe.order, data.u.any(axis=0) & recipe.used(), np.ones(q)
     y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
     into, out = (0.3 * h, 3 * h) if recipe.gentle else (h, h)
     links: dict[str, tuple] = {
-        **{"A": (steps, x), "B": (steps, u), "Vx": (steps, out)},
+        **{"A": (steps, x & (not recipe.modal)), "B": (steps, u), "Vx": (steps, out)},
         **{"C": (y, x), "D": (y, u & recipe.direct), "Vy": (y, out)},
         **{"Wx": (into, np.arange(n) < recipe.seen()), "Wu": (into, u)},
     }

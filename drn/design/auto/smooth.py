@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import balanced, held, regressed_rows, stable, truncated
+from drn.design.auto.arx import balanced, held, regressed_rows, response, stable, truncated
 from drn.design.auto.data import Data
 from drn.design.auto.echoes import depths
 from drn.networks.statespace import StateSpace
@@ -126,14 +126,11 @@ def smooth_model(data: Data) -> StateSpace:
 
 def needed_order(full: StateSpace, data: Data) -> int:
     """The fewest states that move no output by more than a tenth of the model's own error."""
-
-    def response(network: StateSpace) -> Array:
-        return np.concatenate([network.simulate(data.u[run]) for run in data.runs])
-
     rows = np.concatenate([np.arange(run.start, run.stop) for run in data.runs])
-    whole, most = response(full), min(full.states, _MOST_STATES)
+    whole, most = response(full, data), min(full.states, _MOST_STATES)
     allowed = 0.01 * np.ma.masked_invalid(whole - data.y[rows]).var(axis=0).filled(np.inf)
     for order in range(1, most):
-        if (np.var(response(truncated(full, order, data)) - whole, axis=0) <= allowed).all():
+        lost = response(truncated(full, order, data), data) - whole
+        if (lost.var(axis=0) <= allowed).all():
             return order
     return most
