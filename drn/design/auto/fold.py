@@ -26,6 +26,7 @@ class Fold:
         self._y, self._models = data.y[self.rows], dict[tuple, StateSpace]()
         firsts, measured = data.firsts(), np.isfinite(self.training.y).any(axis=1)
         keys = block[self.rows] * len(block) + firsts[self.rows]
+        self.restarts = True  # whether a stretch's state is estimated, or runs on from before it
         self._stretches = []  # where its window starts, where it starts itself, and its samples
         for rows in np.split(self.rows, np.flatnonzero(np.diff(keys)) + 1):
             first = firsts[rows[0]]
@@ -40,7 +41,8 @@ class Fold:
         training run, about which the start is linearised.
         """
         values = []
-        for window, first, rows in self._stretches:
+        for before, first, rows in self._stretches:
+            window = before if self.restarts else first
             y = _as_used(network, data, states, noise, slice(window, rows[-1] + 1), first - window)
             values.append(y[rows - window])
         return np.concatenate(values) - self._y

@@ -76,7 +76,12 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if best.recipe.order:
         best = best_of([best.recipe, best.recipe._replace(direct=False)])
     best = best_of([best.recipe, best.recipe._replace(unused=race.idle_inputs(best))], best)
-    best = min([best, *_enter_modal(race, best, work)], key=_merit)
+    if modal := _enter_modal(race, best, work):
+        # A few samples cannot reveal the state of many modes, and that error would hide the rest.
+        race.judge([best, *modal], restarts=False)
+        needed = min(entry.error for entry in modal) < 0.75 * best.error
+        race.judge(race.entries if needed else [best, *modal], restarts=not needed)
+        best = min(race.entries if needed else [best, *modal], key=_merit)
 
     plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
     if not plain.integrators:
@@ -108,7 +113,7 @@ def _enter_modal(race: Race, rival: Entry, work: float) -> list[Entry]:
         recipe = Recipe(min(order, most), delays, modal=True)
         while recipe.weights(p) > MOST_WEIGHTS:
             recipe = recipe._replace(order=recipe.order - 2)
-        if error < 0.8 * min(entry.error for entry in [rival, *entries]):
+        if error < 0.8 * rival.error:
             entries.append(race.enter(recipe))
             race.train(entries[-1:], work, 3)
     return entries

@@ -12,7 +12,7 @@ from drn.compiled import Array
 from drn.design.auto.arx import balanced, response, ridged, truncated
 from drn.design.auto.data import Data
 from drn.design.auto.error import pole_limit
-from drn.design.auto.scores import EXACT
+from drn.design.auto.scores import EXACT, independent_samples
 from drn.networks.statespace import StateSpace
 
 _MOST_POLES = 48
@@ -39,10 +39,11 @@ def modal_cost(data: Data) -> float:
 
 
 def modal_order(data: Data) -> tuple[int, float]:
-    """The order that Mallows' criterion picks, and the error that a model of it can reach."""
-    full, noise = _rich_fit(data)
+    """The order that Schwarz's criterion picks, and the error that such a model can reach."""
+    full, errors = _rich_fit(data)
+    noise, samples = errors.std(axis=0) + EXACT, independent_samples(errors)
     whole, orders = response(full, data), range(2, most_poles(data) + 1, 2)
-    price = 2 * (full.inputs + full.outputs) / _known(data).sum()
+    price = (full.inputs + full.outputs) * np.log(samples + 1) / samples
 
     def regret(order: int) -> float:
         lost = response(truncated(full, order, data), data) - whole
@@ -69,7 +70,7 @@ def _rich_fit(data: Data) -> tuple[StateSpace, Array]:
 
 
 def _fit(poles: Array, data: Data, moves: int) -> tuple[StateSpace, Array]:
-    """The model after so many moves of the poles, and each output's RMS error."""
+    """The model after so many moves of the poles, and its errors where all is measured."""
     (m, p), known, y = (data.u.shape[1], data.y.shape[1]), _known(data), np.nan_to_num(data.y)
     for move in range(moves + 1):
         bank = _bank(poles, data)
@@ -79,8 +80,8 @@ def _fit(poles: Array, data: Data, moves: int) -> tuple[StateSpace, Array]:
         gram = ridged(seen.T @ seen)
         weights = np.linalg.solve(gram, seen.T @ wanted[known])
         errors = wanted - x @ weights
-        noise = errors[known].std(axis=0) + EXACT
         if move < moves:
+            noise = errors[known].std(axis=0) + EXACT
             filled = y - errors * ~known[:, None]  # the fit stands in for missing outputs
             past = _settled(bank, _filtered(bank, filled, data), data)[known]
             past -= seen @ np.linalg.solve(gram, seen.T @ past)
@@ -90,7 +91,7 @@ def _fit(poles: Array, data: Data, moves: int) -> tuple[StateSpace, Array]:
             poles = np.linalg.eigvals(bank.A + bank.B * feedback)
     C, D, _ = np.split(weights.T, [-m - 1, -1], axis=1)
     A, B = (np.kron(np.eye(m), each) for each in (bank.A, bank.B))
-    return balanced(StateSpace.of(len(A), m, p, 0, A=A, B=B, C=C, D=D), data), noise
+    return balanced(StateSpace.of(len(A), m, p, 0, A=A, B=B, C=C, D=D), data), errors[known]
 
 
 def _bank(poles: Array, data: Data) -> StateSpace:

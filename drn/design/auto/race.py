@@ -144,12 +144,19 @@ class Race:
         results = started([e for e in going if e not in waiting])
         for entry in going:
             entry.trials, counts = map(list, zip(*results[entry], strict=True))
-            entry.review()
+            self._review(entry)
             results |= started([e for e in waiting if e.parent is entry])
-            if self._rests_on_a_slow_mode(entry):
-                entry.merit *= 1 + 2 * doubt(entry.errors)
             self.spent += self.cost(entry.recipe) * sum(counts) / len(counts)
             self.report(self.spent)
+
+    def judge(self, entries: list[Entry], *, restarts: bool) -> None:
+        """Set how held-out stretches start from now on, and judge these linear entries so."""
+        for fold in self.folds:
+            fold.restarts = restarts
+        for entry in entries:
+            for trial in entry.trials:
+                trial.judge_again()
+            self._review(entry)
 
     def guard(self, recipe: Recipe) -> Probe:
         """The probe, with a range to keep to only where hidden units can lead a run astray.
@@ -176,6 +183,11 @@ class Race:
         """The time constant of the first-order linear model, as a share of the longest run."""
         first = next((e for e in self.entries if e.recipe.order == 1), None)
         return first.memory / self.data.longest if first else 0.0
+
+    def _review(self, entry: Entry) -> None:
+        entry.review()
+        if self.folds[0].restarts and self._rests_on_a_slow_mode(entry):
+            entry.merit *= 1 + 2 * doubt(entry.errors)
 
     def _rests_on_a_slow_mode(self, entry: Entry) -> bool:
         """Whether its linear root has a minor mode that outlasts a held-out stretch.

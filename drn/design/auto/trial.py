@@ -127,6 +127,11 @@ class Trial:
                     straying = self._fold.straying(*run)
             self.checkpoints.append(Checkpoint(self.iterations, x, errors, straying))
 
+    def judge_again(self) -> None:
+        """Renew the held-out errors of the last checkpoint, which is all that a linear model uses."""
+        if self.checkpoints:
+            self._keep(self._problem(lambda: None), self.checkpoints.pop().x, np.inf)
+
     def errors_with_drift(self, iteration: float) -> Array:
         """The held-out errors of a checkpoint's network, once it has drift states."""
         assert self._fold is not None
