@@ -72,12 +72,13 @@ def _rich_fit(data: Data) -> tuple[StateSpace, Array]:
 def _fit(poles: Array, data: Data, moves: int) -> tuple[StateSpace, Array]:
     """The model after so many moves of the poles, and its errors where all is measured."""
     (m, p), known, y = (data.u.shape[1], data.y.shape[1]), _known(data), np.nan_to_num(data.y)
+    noise = np.full(p, 0.01)
     for move in range(moves + 1):
         bank = _bank(poles, data)
         table = np.column_stack([_filtered(bank, data.u, data), data.u, np.ones(len(y)), y])
         x, wanted = np.split(_settled(bank, table, data), [-p], axis=1)
         seen = x[known]
-        gram = ridged(seen.T @ seen)
+        gram = ridged(seen.T @ seen, bank.states * np.mean(noise**2))
         weights = np.linalg.solve(gram, seen.T @ wanted[known])
         errors = wanted - x @ weights
         if move < moves:
