@@ -89,6 +89,7 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
         base = parents[chosen].recipe
         recipe = base._replace(
             delays=delays[i % len(delays)],
+            modal=False,
             hidden=_HIDDEN[i % len(_HIDDEN)],
             decay=_caution(race) * _DECAYS[i % len(_DECAYS)],
             gentle=_GENTLE[i % len(_GENTLE)],

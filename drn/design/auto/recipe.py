@@ -40,7 +40,7 @@ class Recipe(NamedTuple):
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
     gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
     smooth: bool = False  # a `smooth_model`, of which only the offsets and start states train
-    modal: bool = False  # a `modal_model`, likewise; with hidden units, all but A trains
+    modal: bool = False  # a `modal_model`, likewise
     unused: tuple[int, ...] = ()  # inputs that nothing reads
 
     def __str__(self) -> str:
@@ -73,7 +73,7 @@ class Recipe(NamedTuple):
     @property
     def regressed(self) -> bool:
         """Whether its dynamics come from regression alone."""
-        return self.smooth or self.modal and not self.hidden
+        return self.smooth or self.modal
 
     @property
     def curved(self) -> bool:
@@ -90,10 +90,8 @@ class Recipe(NamedTuple):
 
     def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
         """The work of one training iteration, in units of about a second on one core."""
-        n, trained = self.order + len(self.integrators), self.weights(outputs)
-        if self.modal:
-            trained = trained - n * n if self.hidden else outputs
-        size = trained + self.order + 4
+        trained = outputs if self.modal else self.weights(outputs)
+        n, size = self.order + len(self.integrators), trained + self.order + 4
         each = 200 + size * (
             1 + outputs + 0.1 * (n + 1) * (n + outputs + 2) + 0.022 * outputs * size
         )
@@ -189,7 +187,7 @@ def weight_sizes(network: StateSpace, recipe: Recipe, steps: Array, data: Data) 
     y, by = np.ones(p), ~np.isin(np.arange(p), recipe.integrators)
     into, out = (0.3 * h, 3 * h) if recipe.gentle else (h, h)
     links: dict[str, tuple] = {
-        **{"A": (steps, x & (not recipe.modal)), "B": (steps, u), "Vx": (steps, out)},
+        **{"A": (steps, x), "B": (steps, u), "Vx": (steps, out)},
         **{"C": (y, x), "D": (y, u & recipe.direct), "Vy": (y, out)},
         **{"Wx": (into, np.arange(n) < recipe.seen()), "Wu": (into, u)},
     }
