@@ -32,6 +32,15 @@ def test_a_team_takes_in_worse_networks_only_if_they_err_differently():
     assert pick_team([alike, leader], probe) == [leader]
 
 
+@pytest.mark.parametrize(("worse", "leads"), [(2, False), (4, True)])
+def test_disagreement_on_the_probe_cannot_outweigh_a_far_lower_error(worse, leads):
+    doubtful, steady = entry_with(0.01 * white(2000), 4), entry_with(worse * 0.01 * white(2000))
+    gains = [StateSpace.of(0, 1, 1, 0, D=[[gain]]) for gain in (1, 5)]
+    doubtful.trials, doubtful.networks = [None, None], lambda: gains
+    leader = pick_team([steady, doubtful], Probe(white(100, 1)))[0]
+    assert (leader is doubtful) == leads
+
+
 @pytest.mark.parametrize(
     ("pole", "worse", "wins"),
     [(0, 0.9, True), (0, 1.0, False), (0.98, 1.1, True), (0.98, 3, False)],

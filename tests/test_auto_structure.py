@@ -45,10 +45,11 @@ def test_a_shift_in_level_does_not_become_a_slow_mode(seed):
 def test_y_init_sets_the_level_of_a_curved_plant_whose_recordings_differ_in_it():
     us, new = list(inputs(300, 4).T), steps(150, seed=9)
     model = drn.fit(us, [noisy(curved(u), j) + 0.15 * j for j, u in enumerate(us)], effort=0.4)
-    assert "drift state" in model.describe()
+    networks = [c.structure for c in model.validation.candidates if "hidden" in c.structure]
+    assert any("drift states" in structure for structure in networks)
     for level in (0, 0.45):
         y = curved(new)[:, None] + level
-        assert rmse(model.simulate(new, y[:20]), y, 20) < 0.1
+        assert rmse(model.simulate(new, y[:20]), y, 20) < 0.05
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -57,3 +58,27 @@ def test_holding_the_level_of_a_wandering_output_is_no_model_of_an_input(seed):
     validation = drn.fit(steps(800, seed), y, method="linear", effort=QUICK).validation
     static = validation.candidates[0]
     assert static.error > 0.9 and "drift" not in static.structure
+
+
+def filling(samples, seed):
+    """A flow, and the volume between 0.05 and 0.95 that it leads to."""
+    corners = np.random.default_rng(seed).uniform(0.05, 0.95, samples // 80 + 2)
+    volume = np.interp(np.arange(samples + 1) / 80, np.arange(len(corners)), corners)
+    return 100 * np.diff(volume), volume[:-1]
+
+
+@pytest.mark.parametrize(
+    "sensor",
+    [
+        lambda flow, volume: 3 * np.cbrt(volume),
+        lambda flow, volume: volume - 1.5 * np.exp(-8 * volume) + 0.3 * flow,
+    ],
+    ids=["conical tank", "battery"],
+)
+def test_a_curve_after_an_integrator_is_found_and_feeds_nothing_back(sensor):
+    old, new = filling(1000, 0), filling(1000, 9)
+    model, y = drn.fit(old[0], noisy(sensor(*old)), effort=0.4), sensor(*new)
+    assert rmse(model.simulate(new[0], y[:20])[:, 0], y, 20) < 2 * NOISE
+    for member in model.members:
+        assert member.A[-1, -1] == pytest.approx(1, abs=1e-12)
+        assert not (member.Wx[:, -1].any() and member.Vx.any())

@@ -6,7 +6,6 @@ from drn.design.auto.arx import truncated
 from drn.design.auto.data import Data, excerpt
 from drn.design.auto.drift import with_drift
 from drn.design.auto.fold import regressed_model, residuals, started
-from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import doubt

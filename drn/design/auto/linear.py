@@ -76,12 +76,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if best.recipe.order:
         best = best_of([best.recipe, best.recipe._replace(direct=False)])
     best = best_of([best.recipe, best.recipe._replace(unused=race.idle_inputs(best))], best)
-    if modal := _enter_modal(race, best, work):
-        # A few samples cannot reveal the state of many modes, and that error would hide the rest.
-        race.judge([best, *modal], restarts=False)
-        needed = min(entry.error for entry in modal) < 0.75 * best.error
-        race.judge(race.entries if needed else [best, *modal], restarts=not needed)
-        best = min(race.entries if needed else [best, *modal], key=_merit)
+    best = _best_with_modes(race, best, work)
 
     plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
     if not plain.integrators:
@@ -96,26 +91,46 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
 
 
+def _best_with_modes(race: Race, rival: Entry, work: float) -> Entry:
+    """The leader, once modal models have had their chance.
+
+    A few samples cannot reveal the state of many modes, and that error hides all others. If a modal
+    model wins clearly when held-out stretches run on from before, the race goes on in that way.
+    """
+    modal = _enter_modal(race, rival, work)
+    if not modal:
+        return rival
+    race.judge([rival, *modal], restarts=False)
+    wins = min(entry.error for entry in modal) < 0.75 * rival.error
+    field = race.entries if wins else [rival, *modal]
+    race.judge(field, restarts=not wins)
+    return min(field, key=_merit)
+
+
 def _enter_modal(race: Race, rival: Entry, work: float) -> list[Entry]:
-    """Modal models, if the rival rings and they promise to do clearly better.
+    """Modal models that promise to do clearly better than a rival that rings or explains little.
 
     A rival that lacks modes may have wrong dead times, so one goes without any.
     """
-    if not 10 * EXACT < rival.error < np.inf or not rings(rival.networks()[0]):
+    if (
+        not 10 * EXACT < rival.error < np.inf
+        or (1 + len(race.folds)) * modal_cost(race.data) > work
+    ):
         return []
-    entries, p = [], race.data.y.shape[1]
+    if rival.error < 0.5 and not rings(rival.networks()[0]):
+        return []
+    entries = []
     for delays in dict.fromkeys([(0,) * len(rival.recipe.delays), rival.recipe.delays]):
-        data, cost = race.data.late(delays), modal_cost(race.data)
         most = min(most_poles(fold.training.late(delays)) for fold in race.folds)
-        if most < _FEWEST_POLES or (1 + len(race.folds)) * cost > work:
+        if most < _FEWEST_POLES:
             break
-        order, error = modal_order(data)
+        order, error = modal_order(race.data.late(delays))
         recipe = Recipe(min(order, most), delays, modal=True)
-        while recipe.weights(p) > MOST_WEIGHTS:
+        while recipe.weights(race.data.y.shape[1]) > MOST_WEIGHTS:
             recipe = recipe._replace(order=recipe.order - 2)
         if error < 0.8 * rival.error:
             entries.append(race.enter(recipe))
-            race.train(entries[-1:], work, 3)
+    race.train(entries, work, 3)
     return entries
 
 

@@ -105,9 +105,11 @@ def _curves(race: Race, linear: Entry) -> list[Offer]:
     Such a curve, as of a battery's voltage over its charge, can make a stable model look better.
     """
     near = [e for e in race.entries if e.recipe.integrators and e.error < 1.5 * linear.error]
-    curve = {"hidden": 6, "place": Place.OUTPUT, "decay": _caution(race), "gentle": True}
-    roots = sorted(near, key=lambda entry: entry.merit)[:1]
-    return [(root.recipe._replace(**curve, coloured=False, unused=()), root) for root in roots]
+    if not near:
+        return []
+    root = min(near, key=lambda entry: entry.merit)
+    curve = root.recipe._replace(hidden=6, place=Place.OUTPUT, gentle=True, coloured=False)
+    return [(curve._replace(decay=_caution(race)), root)]
 
 
 def _caution(race: Race) -> float:

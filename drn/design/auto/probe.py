@@ -18,7 +18,7 @@ class Probe(NamedTuple):
     u: Array
     middle: Array | float = 0.0
     reach: Array | float = np.inf
-    leeway: float = 1.0  # the largest RMS distance, in standard deviations, from ...
+    leeway: float = 1.0  # the largest RMS distance, in standard units, from ...
     expected: Array | None = None  # ... this response
 
     @classmethod
@@ -39,7 +39,10 @@ class Probe(NamedTuple):
         return Probe(self.u, (low + high) / 2, 1.5 * (high - low), 3 * error)
 
     def near(self, network: StateSpace) -> "Probe":
-        """For the further training of a network, which can open a way into a false steady state."""
+        """For further training, which can open a way into a false steady state.
+
+        A linear model can also gain slow modes that cancel on the recorded input and on no other.
+        """
         return self._replace(expected=network.simulate(self.u, np.zeros(network.states)))
 
     def passes(self, network: Packed, states: int) -> bool:

@@ -128,7 +128,7 @@ class Trial:
             self.checkpoints.append(Checkpoint(self.iterations, x, errors, straying))
 
     def judge_again(self) -> None:
-        """Renew the held-out errors of the last checkpoint, which is all that a linear model uses."""
+        """Renew the held-out errors of the last checkpoint, the one that a linear model uses."""
         if self.checkpoints:
             self._keep(self._problem(lambda: None), self.checkpoints.pop().x, np.inf)
 
