@@ -8,10 +8,10 @@ from auto_helpers import data_of, white
 from scipy.signal import lfilter
 from scipy.stats import trim_mean
 
-from drn.design.auto.nonlinear import _shortest_delays
+from drn.design.auto.nonlinear import _bent_by_drift, _shortest_delays
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
-from drn.design.auto.recipe import Recipe
+from drn.design.auto.recipe import Place, Recipe
 from drn.design.auto.scores import clearly_better, independent_samples, networks_win, score
 from drn.design.auto.team import pick_team, strangers, trim, with_smooth
 from drn.model import combine
@@ -76,6 +76,17 @@ def test_the_steps_of_drifting_errors_settle_a_close_contest(slow, fast, wins):
     networks[::2] = linear[::2] = np.nan  # without neighbours there are no steps
     assert networks_win(networks, linear, rows) == (slow < 1)
     assert networks_win(networks[1::2], linear[1::2], rows[1::2]) == (slow < 1)
+
+
+@pytest.mark.parametrize(
+    ("pole", "ratio", "doubted"), [(0, 0.7, False), (0.98, 0.7, True), (0.98, 0.3, False)]
+)
+def test_a_curve_after_an_integrator_has_to_halve_errors_that_drift(pole, ratio, doubted):
+    errors = lfilter([1], [1, -pole], white(2000))
+    linear, curve = entry_with(errors), entry_with(ratio * errors, 4)
+    assert not _bent_by_drift(curve, linear)
+    curve.recipe = curve.recipe._replace(integrators=(0,), place=Place.OUTPUT)
+    assert _bent_by_drift(curve, linear) == doubted
 
 
 def test_correlated_errors_count_for_less():

@@ -82,3 +82,10 @@ def test_a_curve_after_an_integrator_is_found_and_feeds_nothing_back(sensor):
     for member in model.members:
         assert member.A[-1, -1] == pytest.approx(1, abs=1e-12)
         assert not (member.Wx[:, -1].any() and member.Vx.any())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_walk_gets_no_model_of_an_unrelated_input(seed):
+    y = np.cumsum(white(1000, seed=seed + 20))
+    validation = drn.fit(steps(1000, seed), y, effort=QUICK).validation
+    assert validation.rmse[0] > 0.9 * validation.mean_rmse[0]

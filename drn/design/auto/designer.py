@@ -15,7 +15,7 @@ from drn.design.auto.plan import Plan
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS
-from drn.design.auto.scores import EXACT, drifts, evidence, networks_win, score
+from drn.design.auto.scores import EXACT, changes, drifts, evidence, networks_win, score
 from drn.design.auto.team import pick_team, strangers, team_errors, with_smooth
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
@@ -67,13 +67,10 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
             team = mixed
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
-    mean = race.mean_errors()
-    holding = np.concatenate([fold.holding_errors() for fold in folds])
-    blind = min(mean, holding, key=score)
     luck = 0 if any_effect else 10  # an effect found in step 2 is no accident
-    if evidence(team_errors(linear), blind) <= luck:
+    if not _shows_an_effect(team_errors(linear), race, luck):
         linear = race.entries[:1]  # the static one
-    if evidence(team_errors(team), blind) <= 2 * luck:  # more tries, so more luck
+    if not _shows_an_effect(team_errors(team), race, 2 * luck):  # more tries, so more luck
         team = linear
 
     # 6. The winners go on to learn from the held-out samples too.
@@ -94,7 +91,21 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         ]
         networks = drifting if sum(net.weights for net in drifting) <= MOST_WEIGHTS else networks
     candidates = [_candidate(entry, team, linear) for entry in race.entries]
-    return Design(networks, delays, errors, mean, team_errors(linear), candidates)
+    return Design(networks, delays, errors, race.mean_errors(), team_errors(linear), candidates)
+
+
+def _shows_an_effect(errors: Array, race: Race, luck: float) -> bool:
+    """Whether a model beats the mean and the last measured level, by more evidence than `luck`.
+
+    A few stretches of a wandering output can be matched by chance, but not its many shorter moves.
+    """
+    mean, stretches = race.mean_errors(), 2 * len(race.folds)
+    holding = np.concatenate([fold.holding_errors() for fold in race.folds])
+    if evidence(errors, min(mean, holding, key=score)) <= luck:
+        return False
+    if not luck or not drifts(errors):
+        return True
+    return evidence(changes(errors, stretches), changes(mean, stretches)) > luck
 
 
 def _candidate(entry: Entry, team: list[Entry], linear: list[Entry]) -> Candidate:

@@ -7,7 +7,7 @@ import numpy as np
 
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import MOST_WEIGHTS, Place, Recipe
-from drn.design.auto.scores import EXACT, clearly_better, doubt
+from drn.design.auto.scores import EXACT, clearly_better, doubt, drifts
 
 _ROUNDS = 6
 _FIRST_SHARE = 0.35  # of the work, for the first round; the others share the rest equally
@@ -24,7 +24,7 @@ Offer = tuple[Recipe, Entry]  # a recipe, and the entry whose networks it would 
 
 
 def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
-    """Race networks that grow out of the linear candidates. Returns the stable ones, best first."""
+    """Race networks that grow out of the linear candidates. Returns the sound ones, best first."""
     end, records = race.spent + work, [np.inf] * 2
     usual, ranked = _newcomers(race, linear), list[Entry]()
     fresh = chain(islice(usual, 1), _curves(race, linear), usual)
@@ -50,7 +50,12 @@ def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
         stalled = number > 2 and records[-1] > 0.995 * records[-3]
         if race.spent >= end or stalled or records[-1] < EXACT:
             break
-    return [entry for entry in ranked if entry.error < np.inf]
+    return [entry for entry in ranked if entry.error < np.inf and not _bent_by_drift(entry, linear)]
+
+
+def _bent_by_drift(entry: Entry, linear: Entry) -> bool:
+    """Whether a curve after an integrator may only trace drift, which would take a run off it."""
+    return entry.recipe.curved and drifts(entry.errors) and entry.error > linear.error / 2
 
 
 def _admit(race: Race, offers: list[Offer], room: float, overdraft: float) -> list[Entry]:

@@ -51,6 +51,12 @@ def mostly_offsets(errors: Array, stretches: int) -> bool:
     return score(np.concatenate(centred)) < score(errors) * 2 / 3
 
 
+def changes(errors: Array, stretches: int) -> Array:
+    """How the errors change over an eighth of each of so many equal stretches."""
+    lag = max(len(errors) // (8 * stretches), 1)
+    return np.concatenate([part[lag:] - part[:-lag] for part in np.array_split(errors, stretches)])
+
+
 def clearly_better(challenger: Array, holder: Array) -> bool:
     """Whether held-out errors are lower by a margin and a standard error, or else by a quarter.
 
