@@ -112,10 +112,8 @@ def _enter_modal(race: Race, rival: Entry, work: float) -> list[Entry]:
 
     A rival that lacks modes may have wrong dead times, so one goes without any.
     """
-    if (
-        not 10 * EXACT < rival.error < np.inf
-        or (1 + len(race.folds)) * modal_cost(race.data) > work
-    ):
+    cost = (1 + len(race.folds)) * modal_cost(race.data)
+    if cost > work or not 10 * EXACT < rival.error < np.inf:
         return []
     if rival.error < 0.5 and not rings(rival.networks()[0]):
         return []

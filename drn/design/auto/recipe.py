@@ -146,7 +146,7 @@ def widened(network: StateSpace, recipe: Recipe, rng: np.random.Generator) -> St
         Wx=np.vstack([net.Wx, incoming[:, : net.states]]),
         Wu=np.vstack([net.Wu, incoming[:, net.states :]]),
         bh=np.r_[net.bh, rng.uniform(-1.0, 1.0, new)],
-        Vx=np.pad(net.Vx, ((0, 0), (0, new))),
+        Vx=np.pad(net.Vx, ((0, 0), (0, new))) * (not recipe.curved),  # `deepened` fills a row
         Vy=np.pad(net.Vy, ((0, 0), (0, new))),
     )
 
