@@ -45,12 +45,19 @@ def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
         race.train(field, share, 40 * 2**number)
         for entry in field:
             entry.fate = f"dropped after round {number + 1}"
-        ranked.sort(key=lambda entry: entry.merit)
+        ranked = sorted(ranked, key=lambda entry: (_outdone(entry, race), entry.merit))
         records.append(ranked[0].merit if ranked else np.inf)
         stalled = number > 2 and records[-1] > 0.995 * records[-3]
         if race.spent >= end or stalled or records[-1] < EXACT:
             break
-    return [entry for entry in ranked if entry.error < np.inf and not _bent_by_drift(entry, linear)]
+    doubted = [entry for entry in ranked if _outdone(entry, race) or _bent_by_drift(entry, linear)]
+    return [entry for entry in ranked if entry.error < np.inf and entry not in doubted]
+
+
+def _outdone(entry: Entry, race: Race) -> bool:
+    """Whether a curve after an integrator errs more than a rival that has to pay a toll."""
+    rivals = (other for other in race.entries if other.toll)
+    return entry.recipe.curved and any(other.error < entry.error for other in rivals)
 
 
 def _bent_by_drift(entry: Entry, linear: Entry) -> bool:
