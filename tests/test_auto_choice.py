@@ -8,10 +8,10 @@ from auto_helpers import data_of, white
 from scipy.signal import lfilter
 from scipy.stats import trim_mean
 
-from drn.design.auto.nonlinear import _bent_by_drift, _outdone, _shortest_delays
+from drn.design.auto.nonlinear import _bent_by_drift, _shortest_delays
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
-from drn.design.auto.recipe import Place, Recipe
+from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import clearly_better, independent_samples, networks_win, score
 from drn.design.auto.team import pick_team, strangers, trim, with_smooth
 from drn.model import combine
@@ -84,17 +84,7 @@ def test_the_steps_of_drifting_errors_settle_a_close_contest(slow, fast, wins):
 def test_a_curve_after_an_integrator_has_to_halve_errors_that_drift(pole, ratio, doubted):
     errors = lfilter([1], [1, -pole], white(2000))
     linear, curve = entry_with(errors), entry_with(ratio * errors, 4)
-    assert not _bent_by_drift(curve, linear)
-    curve.recipe = curve.recipe._replace(integrators=(0,), place=Place.OUTPUT)
     assert _bent_by_drift(curve, linear) == doubted
-
-
-@pytest.mark.parametrize(("ratio", "outdone"), [(0.5, False), (2, True)])
-def test_a_curve_cannot_beat_a_better_network_by_being_spared_its_toll(ratio, outdone):
-    paying, curve = entry_with(white(2000), 4), entry_with(ratio * white(2000), 4)
-    paying.toll, curve.recipe = 10.0, curve.recipe._replace(integrators=(0,), place=Place.OUTPUT)
-    race = SimpleNamespace(entries=[paying, curve])
-    assert (_outdone(paying, race), _outdone(curve, race)) == (False, outdone)
 
 
 def test_correlated_errors_count_for_less():

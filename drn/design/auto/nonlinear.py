@@ -1,7 +1,7 @@
 """The search among networks: successive halving, with variations of the leaders joining late."""
 
 from collections.abc import Iterator
-from itertools import chain, count, islice
+from itertools import count, islice
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from drn.design.auto.scores import EXACT, clearly_better, doubt, drifts
 
 _ROUNDS = 6
 _FIRST_SHARE = 0.35  # of the work, for the first round; the others share the rest equally
+_CURVE_SHARE = 0.4  # of the work, on top
 _STINT = 24  # iterations that a candidate needs to show its worth
 
 # Newcomers cycle through these. The lengths share no factor, so all combinations come up.
@@ -24,10 +25,21 @@ Offer = tuple[Recipe, Entry]  # a recipe, and the entry whose networks it would 
 
 
 def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
-    """Race networks that grow out of the linear candidates. Returns the sound ones, best first."""
-    end, records = race.spent + work, [np.inf] * 2
-    usual, ranked = _newcomers(race, linear), list[Entry]()
-    fresh = chain(islice(usual, 1), _curves(race, linear), usual)
+    """Race networks that grow out of the linear candidates, and return the sound ones.
+
+    Curves after an integrator pay no toll, so they race apart, and only if much is left to explain.
+    """
+    ranked = _halving(race, linear, _newcomers(race, linear), work)
+    least = min((entry.error for entry in ranked), default=np.inf)
+    if least > linear.error / 10 and (offers := _curves(race, linear)):
+        curves = _halving(race, linear, iter(offers), _CURVE_SHARE * work)
+        ranked += [e for e in curves if e.error < least and not _bent_by_drift(e, linear)]
+    return ranked
+
+
+def _halving(race: Race, linear: Entry, fresh: Iterator[Offer], work: float) -> list[Entry]:
+    """Race the newcomers and their variations. Returns the stable ones, best first."""
+    end, records, ranked = race.spent + work, [np.inf] * 2, list[Entry]()
     for number in range(_ROUNDS):
         share = (end - race.spent) * (1 / (_ROUNDS - number) if number else _FIRST_SHARE)
         # The best go on. Variations of the leaders come next, and newcomers fill what room is left.
@@ -45,24 +57,17 @@ def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
         race.train(field, share, 40 * 2**number)
         for entry in field:
             entry.fate = f"dropped after round {number + 1}"
-        ranked = sorted(ranked, key=lambda entry: (_outdone(entry, race), entry.merit))
+        ranked.sort(key=lambda entry: entry.merit)
         records.append(ranked[0].merit if ranked else np.inf)
         stalled = number > 2 and records[-1] > 0.995 * records[-3]
         if race.spent >= end or stalled or records[-1] < EXACT:
             break
-    doubted = [entry for entry in ranked if _outdone(entry, race) or _bent_by_drift(entry, linear)]
-    return [entry for entry in ranked if entry.error < np.inf and entry not in doubted]
-
-
-def _outdone(entry: Entry, race: Race) -> bool:
-    """Whether a curve after an integrator errs more than a rival that has to pay a toll."""
-    rivals = (other for other in race.entries if other.toll)
-    return entry.recipe.curved and any(other.error < entry.error for other in rivals)
+    return [entry for entry in ranked if entry.error < np.inf]
 
 
 def _bent_by_drift(entry: Entry, linear: Entry) -> bool:
     """Whether a curve after an integrator may only trace drift, which would take a run off it."""
-    return entry.recipe.curved and drifts(entry.errors) and entry.error > linear.error / 2
+    return drifts(entry.errors) and entry.error > linear.error / 2
 
 
 def _admit(race: Race, offers: list[Offer], room: float, overdraft: float) -> list[Entry]:
@@ -121,7 +126,7 @@ def _curves(race: Race, linear: Entry) -> list[Offer]:
         return []
     root = min(near, key=lambda entry: entry.merit)
     curve = root.recipe._replace(hidden=6, place=Place.OUTPUT, gentle=True, coloured=False)
-    return [(curve._replace(decay=_caution(race)), root)]
+    return [(curve._replace(decay=_caution(race), curved=True), root)]
 
 
 def _caution(race: Race) -> float:

@@ -41,6 +41,7 @@ class Recipe(NamedTuple):
     gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
     smooth: bool = False  # a `smooth_model`, of which only the offsets and start states train
     modal: bool = False  # a `modal_model`, likewise
+    curved: bool = False  # whether hidden units, at the output, also read the integrators
     unused: tuple[int, ...] = ()  # inputs that nothing reads
 
     def __str__(self) -> str:
@@ -56,6 +57,7 @@ class Recipe(NamedTuple):
             "smooth response": self.smooth,
             "fitted modes": self.modal,
             "integrating": self.integrators,
+            "curved": self.curved,
             f"delays {'/'.join(map(str, self.delays))}": any(self.delays),
             f"without input {'/'.join(str(j + 1) for j in self.unused)}": self.unused,
             "no direct term": not self.direct,
@@ -74,11 +76,6 @@ class Recipe(NamedTuple):
     def regressed(self) -> bool:
         """Whether its dynamics come from regression alone."""
         return self.smooth or self.modal
-
-    @property
-    def curved(self) -> bool:
-        """Whether hidden units read the integrators. They do at the output, which feeds nothing."""
-        return bool(self.integrators) and self.place is Place.OUTPUT
 
     def seen(self) -> int:
         """How many of the states the hidden units read."""
