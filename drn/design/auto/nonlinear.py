@@ -121,7 +121,8 @@ def _curves(race: Race, linear: Entry) -> list[Offer]:
 
     Such a curve, as of a battery's voltage over its charge, can make a stable model look better.
     """
-    near = [e for e in race.entries if e.recipe.integrators and e.error < 1.5 * linear.error]
+    summing = [e for e in race.entries if e.recipe.integrators and not e.recipe.hidden]
+    near = [entry for entry in summing if entry.error < 1.5 * linear.error]
     if not near:
         return []
     root = min(near, key=lambda entry: entry.merit)
