@@ -117,17 +117,18 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
 
 
 def _curves(race: Race, linear: Entry) -> list[Offer]:
-    """A curve after the best integrating candidate, unless that is far behind the leader.
+    """Curves after the smallest integrating candidates that are not far behind the leader.
 
     Such a curve, as of a battery's voltage over its charge, can make a stable model look better.
     """
     summing = [e for e in race.entries if e.recipe.integrators and not e.recipe.hidden]
     near = [entry for entry in summing if entry.error < 1.5 * linear.error]
-    if not near:
-        return []
-    root = min(near, key=lambda entry: entry.merit)
-    curve = root.recipe._replace(hidden=6, place=Place.OUTPUT, gentle=True, coloured=False)
-    return [(curve._replace(decay=_caution(race), curved=True), root)]
+    roots, offers = sorted(near, key=lambda entry: entry.recipe.order), []
+    for i, root in enumerate(roots[:6]):
+        curve = root.recipe._replace(hidden=6, place=Place.OUTPUT, curved=True, coloured=False)
+        decay = _caution(race) * _DECAYS[i % 2]
+        offers.append((curve._replace(decay=decay, gentle=i % 2 == 0), root))
+    return offers
 
 
 def _caution(race: Race) -> float:
