@@ -41,6 +41,21 @@ def test_disagreement_on_the_probe_cannot_outweigh_a_far_lower_error(worse, lead
     assert (leader is doubtful) == leads
 
 
+@pytest.mark.parametrize(("recorded", "leads"), [(60, False), (600, True)])
+def test_a_mode_as_slow_as_the_record_is_doubted_only_if_that_is_short(recorded, leads):
+    slow, fast = entry_with(white(2000)), entry_with(2 * white(2000))
+    slow.memory = recorded
+    leader = pick_team([slow, fast], Probe(white(9, 1), recorded=recorded))[0]
+    assert (leader is slow) == leads
+
+
+def test_the_probe_repeats_a_short_record_and_keeps_its_slow_moves():
+    ramp = np.arange(60.0)
+    u = Probe.of(data_of([ramp], [ramp]), np.random.default_rng(0)).u[:540, 0]
+    assert (np.bincount(u.astype(int)) == 9).all()
+    assert np.mean(np.diff(u) == 1) > 0.9
+
+
 @pytest.mark.parametrize(
     ("pole", "worse", "wins"),
     [(0, 0.9, True), (0, 1.0, False), (0.98, 1.1, True), (0.98, 3, False)],

@@ -89,3 +89,12 @@ def test_a_random_walk_gets_no_model_of_an_unrelated_input(seed):
     y = np.cumsum(white(1000, seed=seed + 20))
     validation = drn.fit(steps(1000, seed), y, effort=QUICK).validation
     assert validation.rmse[0] > 0.9 * validation.mean_rmse[0]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_slow_plant_does_not_run_away_after_a_short_log(seed):
+    u = 5 * lag(lag(white(400, 3, seed=seed).T, 0.85), 0.85).T[140:]
+    y = lag(u @ [1, -0.6, 0.4], 0.9)
+    measured = y + 0.1 * white(260, seed=seed + 50)
+    model = drn.fit(u[:60], measured[:60], method="linear")
+    assert rmse(model.simulate(u[60:], measured[60:80])[:, 0], y[60:], 20) < y.std()

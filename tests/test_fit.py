@@ -120,6 +120,22 @@ def test_an_integrator_starts_by_default_where_its_record_did(seed):
     assert first == pytest.approx(y[0], abs=4 * NOISE)
 
 
+@pytest.mark.parametrize("pole", [1, 0.99])
+def test_a_slow_plant_with_a_dead_time_starts_by_default_where_its_record_did(pole):
+    u = np.r_[np.ones(40), steps(760)]
+    y = lfilter([0] * 31 + [0.05], [1, -pole], u)[30:]
+    model = drn.fit(u[30:], noisy(y), method="linear", effort=0.3)
+    assert model.delays[0] >= 29
+    assert rmse(model.simulate(u[30:])[:, 0], y, 0) < 2 * NOISE
+
+
+def test_the_default_start_is_the_logs_even_if_training_skips_its_quiet_opening():
+    u = np.r_[np.ones(2000), steps(500_000)]
+    y = lag(u - 1, 0.95) + 1
+    first = drn.fit(u, noisy(y), method="linear", effort=0.02).simulate(u[:1])[0, 0]
+    assert first == pytest.approx(y[0], abs=2 * NOISE)
+
+
 def ball_under_feedback(seed, samples=700):
     """A double integrator that is pushed about, and held near a stepping aim."""
     rng = np.random.default_rng(seed)

@@ -51,6 +51,11 @@ class Data(NamedTuple):
             runs.append(slice(first, run.stop))
         return self._replace(u=u, y=y, runs=tuple(runs))
 
+    def opening(self, samples: int) -> "Data":
+        """At most so many samples from the start of the first run."""
+        run = slice(0, min(self.runs[0].stop, samples))
+        return Data(self.u[run], self.y[run], (run,), self.rows[run], self.limits)
+
     def without(self, held: Array) -> "Data":
         """With the outputs of the marked samples hidden."""
         return self._replace(y=np.where(held[:, None], np.nan, self.y))

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from drn.design.auto.arx import truncated
 from drn.design.auto.data import Data, excerpt
 from drn.design.auto.drift import with_drift
-from drn.design.auto.fold import regressed_model, residuals, started
+from drn.design.auto.fold import regressed_model, residuals
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import Recipe
+from drn.design.auto.recipe import Recipe, Source
 from drn.design.auto.scores import doubt
+from drn.design.auto.start import rewound, started
 from drn.design.auto.team import members
 from drn.design.auto.trial import Trial
 from drn.networks.statespace import StateSpace
@@ -68,7 +69,7 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
     affordable = work / 40 / recipe.cost_per_sample(network.outputs)
     data = race.data
     if recipe.regressed:
-        data = everything if recipe.smooth else data
+        data = everything if recipe.source is Source.SMOOTH else data
         late = data.late(recipe.delays)
         network = truncated(regressed_model(late, recipe), recipe.order, late)
     elif affordable > 1.5 * len(data.y) and data is not everything:
@@ -83,8 +84,11 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
         iterations = min(iterations, most)
     final.train(max(int(iterations), 2), race.workers.check)
     network = final.result()[0] if final.checkpoints else network
-    if recipe.integrators:  # a trained start also makes up for the drift later in the record
-        return started(network, data.late(recipe.delays), entry.error)
+    opening = everything.opening(_MOST_SAMPLES).late(recipe.delays)
+    # An integrator's trained start also makes up for later drift, and an excerpt may begin later.
+    if recipe.integrators or data.rows[0]:
+        network = started(network, opening, entry.error)
+    network = rewound(network, opening)
     if entry.levelled:
         return with_drift(network, residuals(network, data.late(recipe.delays), entry.error))
     return network

@@ -8,11 +8,11 @@ from drn.compiled import Array
 from drn.design.auto.arx import arx, balanced, bridged, longest_lag, truncated
 from drn.design.auto.data import Data, held_out
 from drn.design.auto.modes import modal_model
-from drn.design.auto.recipe import Recipe, with_integrators
+from drn.design.auto.recipe import Recipe, Source, with_integrators
 from drn.design.auto.scores import EXACT, known_mean, mean_square
 from drn.design.auto.smooth import smooth_model
 from drn.networks.statespace import Packed, StateSpace
-from drn.networks.statespace_start import improved_start, likeliest_start, unsaturated
+from drn.networks.statespace_start import improved_start, unsaturated
 
 WINDOW = 20  # measured samples that set the state before a held-out stretch
 
@@ -71,7 +71,7 @@ class Fold:
 
     def full_model(self, recipe: Recipe) -> StateSpace:
         """What that network is cut down from."""
-        key = (recipe.delays, recipe.integrators, recipe.smooth, recipe.modal)
+        key = (recipe.delays, recipe.integrators, recipe.source)
         if key not in self._models:
             make = regressed_model if recipe.regressed else self._arx
             self._models[key] = make(self.training.late(recipe.delays), recipe)
@@ -89,7 +89,7 @@ class Fold:
 
 def regressed_model(data: Data, recipe: Recipe) -> StateSpace:
     """The smooth or the modal model, before it is cut down."""
-    return smooth_model(data) if recipe.smooth else modal_model(data, recipe.order)
+    return smooth_model(data) if recipe.source is Source.SMOOTH else modal_model(data, recipe.order)
 
 
 def _as_used(
@@ -108,12 +108,3 @@ def residuals(network: StateSpace, data: Data, noise: float) -> Array:
     for run in data.runs:
         errors[run] = _as_used(network.packed, data, rest, levels, run, WINDOW) - data.y[run]
     return errors
-
-
-def started(network: StateSpace, data: Data, noise: float) -> StateSpace:
-    """The network with the default start that the first run's first measured outputs suggest."""
-    first, rows = data.runs[0].start, np.flatnonzero(np.isfinite(data.y[data.runs[0]]).any(axis=1))
-    window = slice(first, first + rows[:WINDOW].max(initial=-1) + 1)
-    levels = np.full(network.outputs, noise + EXACT)
-    y = unsaturated(data.y[window], data.limits)
-    return replace(network, x0=likeliest_start(network, data.u[window], y, levels))

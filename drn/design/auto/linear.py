@@ -8,7 +8,7 @@ from drn.design.auto.arx import longest_lag
 from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.modes import modal_cost, modal_order, most_poles, rings
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
+from drn.design.auto.recipe import MOST_WEIGHTS, Recipe, Source
 from drn.design.auto.retiming import retimed
 from drn.design.auto.scores import EXACT, mean_square
 from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
@@ -82,12 +82,14 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if not plain.integrators:
         return best
     # A held-out stretch is too short to tell an integrator from a slow pole, so the pole counts.
-    integrates = race.dominant_memory() > 0.5
+    integrates = min(race.dominant_memory(), best.memory / race.data.longest) > 0.5
     if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
         return best
     summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
     if summing.straying > max(best.straying, 0.5):
         return best  # it follows a stretch, but sums up its errors over the whole record
+    if summing.disagreement(race.probe) > max(best.disagreement(race.probe), 0.2):
+        return best  # the record leaves open what it would sum up in another run
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
 
 
@@ -123,7 +125,7 @@ def _enter_modal(race: Race, rival: Entry, work: float) -> list[Entry]:
         if most < _FEWEST_POLES:
             break
         order, error = modal_order(race.data.late(delays))
-        recipe = Recipe(min(order, most), delays, modal=True)
+        recipe = Recipe(min(order, most), delays, source=Source.MODAL)
         while recipe.weights(race.data.y.shape[1]) > MOST_WEIGHTS:
             recipe = recipe._replace(order=recipe.order - 2)
         if error < 0.8 * rival.error:
@@ -141,7 +143,7 @@ def enter_smooth(race: Race, rival: Entry, everything: Data, work: float) -> Ent
     cost = max(len(race.folds) * smooth_cost(race.data), smooth_cost(everything))
     if cost > work or excerpt(everything, _SMOOTH_SAMPLES) is not everything:
         return None
-    recipe = Recipe(0, like.delays, smooth=True)
+    recipe = Recipe(0, like.delays, source=Source.SMOOTH)
     orders = race.workers.map(
         lambda fold: needed_order(fold.full_model(recipe), fold.training.late(like.delays)),
         race.folds,

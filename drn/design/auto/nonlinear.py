@@ -6,7 +6,7 @@ from itertools import count, islice
 import numpy as np
 
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import MOST_WEIGHTS, Place, Recipe
+from drn.design.auto.recipe import MOST_WEIGHTS, Place, Recipe, Source
 from drn.design.auto.scores import EXACT, clearly_better, doubt, drifts
 
 _ROUNDS = 6
@@ -87,7 +87,7 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
     bases: dict[int, Entry] = {}
     for entry in [linear, *sorted(race.entries, key=lambda entry: entry.merit)]:
         recipe = entry.recipe  # an input that a linear model can spare may matter to a network
-        plain = not recipe.smooth and not recipe.unused
+        plain = recipe.source is not Source.SMOOTH and not recipe.unused
         if entry.error < np.inf and plain and recipe.integrators == linear.recipe.integrators:
             bases.setdefault(recipe.order, entry)
     parents, rng = list(bases.values()), np.random.default_rng(race.seed)
@@ -106,7 +106,7 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
         base = parents[chosen].recipe
         recipe = base._replace(
             delays=delays[i % len(delays)],
-            modal=False,
+            source=Source.ARX,
             hidden=_HIDDEN[i % len(_HIDDEN)],
             decay=_caution(race) * _DECAYS[i % len(_DECAYS)],
             gentle=_GENTLE[i % len(_GENTLE)],

@@ -86,6 +86,18 @@ class Entry:
         """The first of its ancestors to have hidden units, or else itself."""
         return self.parent.founder if self.parent and self.parent.recipe.hidden else self
 
+    @property
+    def root(self) -> "Entry":
+        """The linear entry that it grew from, or else itself."""
+        return self.parent.root if self.parent and self.recipe.hidden else self
+
+    def disagreement(self, probe: Probe) -> float:
+        """That of its folds' networks; zero if there is only one, and infinite if it failed."""
+        if self.error == np.inf:
+            return np.inf
+        several = len(self.trials) > 1
+        return probe.disagreement(self.networks(), self.recipe.delays) if several else 0.0
+
     def _errors(self, iteration: float) -> Array:
         return np.concatenate([trial.at(iteration).errors for trial in self.trials])
 
@@ -194,10 +206,7 @@ class Race:
 
         Such a mode can follow drift for one stretch, and then go far off in a longer run.
         """
-        root = entry
-        while root.recipe.hidden and root.parent:
-            root = root.parent
-        slow = entry.error < np.inf and root.memory > self.data.longest / BLOCKS
+        slow = entry.error < np.inf and entry.root.memory > self.data.longest / BLOCKS
         return slow and self.dominant_memory() < 0.5 / BLOCKS
 
     def _begin(self, entry: Entry, number: int) -> Trial:

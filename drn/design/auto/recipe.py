@@ -27,6 +27,14 @@ class Place(Enum):
         self.description, self.zeros = description, zeros
 
 
+class Source(Enum):
+    """Where a network's dynamics start from, and how a recipe names that."""
+
+    ARX = ""
+    SMOOTH = "smooth response"  # a `smooth_model`
+    MODAL = "fitted modes"  # a `modal_model`
+
+
 class Recipe(NamedTuple):
     """What the designer chooses."""
 
@@ -39,8 +47,7 @@ class Recipe(NamedTuple):
     place: Place = Place.ALL
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
     gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
-    smooth: bool = False  # a `smooth_model`, of which only the offsets and start states train
-    modal: bool = False  # a `modal_model`, likewise
+    source: Source = Source.ARX
     curved: bool = False  # whether hidden units, at the output, also read the integrators
     unused: tuple[int, ...] = ()  # inputs that nothing reads
 
@@ -54,8 +61,7 @@ class Recipe(NamedTuple):
         else:
             parts.insert(0, "linear")
         notes = {
-            "smooth response": self.smooth,
-            "fitted modes": self.modal,
+            self.source.value: self.regressed,
             "integrating": self.integrators,
             "curved": self.curved,
             f"delays {'/'.join(map(str, self.delays))}": any(self.delays),
@@ -74,8 +80,8 @@ class Recipe(NamedTuple):
 
     @property
     def regressed(self) -> bool:
-        """Whether its dynamics come from regression alone."""
-        return self.smooth or self.modal
+        """Whether its dynamics come from regression alone. Only offsets and starts then train."""
+        return self.source is not Source.ARX
 
     def seen(self) -> int:
         """How many of the states the hidden units read."""
@@ -87,7 +93,7 @@ class Recipe(NamedTuple):
 
     def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
         """The work of one training iteration, in units of about a second on one core."""
-        trained = outputs if self.modal else self.weights(outputs)
+        trained = outputs if self.source is Source.MODAL else self.weights(outputs)
         n, size = self.order + len(self.integrators), trained + self.order + 4
         each = 200 + size * (
             1 + outputs + 0.1 * (n + 1) * (n + outputs + 2) + 0.022 * outputs * size

@@ -25,11 +25,18 @@ def team_errors(team: list[Entry]) -> Array:
 
 
 def _risk(entry: Entry, probe: Probe) -> float:
-    """The entry's merit, with a share of what its folds' networks leave open in a long, new run."""
-    if entry.error == np.inf or len(entry.trials) < 2:
+    """The entry's merit, with a share of what its folds' networks leave open in a long, new run.
+
+    The shorter the record, the less its held-out error says about such a run, and the more easily
+    a mode that is nearly as slow as the record traces its trend.
+    """
+    if entry.error == np.inf:
         return entry.merit
-    spread = probe.disagreement(entry.networks(), entry.recipe.delays)
-    return entry.merit * min(np.hypot(1, _DISTRUST * spread / (entry.error + EXACT)), _MOST_RISK)
+    short = probe.shortness
+    spread = (_DISTRUST + 0.8 * short) * entry.disagreement(probe) / (entry.error + EXACT)
+    slow = 0.0 if entry.recipe.integrators else min(entry.root.memory / probe.recorded, 1.0)
+    doubted = np.hypot(1, spread) if short else min(np.hypot(1, spread), _MOST_RISK)
+    return entry.merit * doubted * (1 + 2 * short * slow)
 
 
 def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
