@@ -49,11 +49,11 @@ def test_a_mode_as_slow_as_the_record_is_doubted_only_if_that_is_short(recorded,
     assert (leader is slow) == leads
 
 
-def test_the_probe_repeats_a_short_record_and_keeps_its_slow_moves():
+def test_the_probe_keeps_the_slow_moves_of_a_short_record():
     ramp = np.arange(60.0)
-    u = Probe.of(data_of([ramp], [ramp]), np.random.default_rng(0)).u[:540, 0]
-    assert (np.bincount(u.astype(int)) == 9).all()
-    assert np.mean(np.diff(u) == 1) > 0.9
+    u = Probe.of(data_of([ramp], [ramp]), np.random.default_rng(0)).u[:60, 0]
+    assert sorted(u) == ramp.tolist()
+    assert np.sum(np.diff(u) != 1) <= 2
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_a_slow_plant_with_a_dead_time_starts_by_default_where_its_record_did(po
 def test_the_default_start_is_the_logs_even_if_training_skips_its_quiet_opening():
     u = np.r_[np.ones(2000), steps(500_000)]
     y = lag(u - 1, 0.95) + 1
-    first = drn.fit(u, noisy(y), method="linear", effort=0.02).simulate(u[:1])[0, 0]
+    first = drn.fit(u, noisy(y), method="linear", effort=0.005).simulate(u[:1])[0, 0]
     assert first == pytest.approx(y[0], abs=2 * NOISE)
 
 

@@ -81,7 +81,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
     if not plain.integrators:
         return best
-    # A held-out stretch is too short to tell an integrator from a slow pole, so the pole counts.
+    # A held-out stretch is too short to tell an integrator from a slow pole, so the poles count.
     integrates = min(race.dominant_memory(), best.memory / race.data.longest) > 0.5
     if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
         return best

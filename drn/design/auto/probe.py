@@ -10,7 +10,6 @@ from drn.model import delayed
 from drn.networks.statespace import Packed, StateSpace
 
 _STRETCH = 1.2
-_SHORTEST = 500  # samples, for the slow modes of a short record to show where they lead
 
 
 class Probe(NamedTuple):
@@ -27,21 +26,13 @@ class Probe(NamedTuple):
     def of(cls, data: Data, rng: np.random.Generator) -> "Probe":
         """Two shuffles of the input, the second a little larger than the recorded one.
 
-        A short record is cut into fewer pieces, which keeps its slow moves, and is repeated.
+        A short record is cut into fewer pieces, which keeps its slow moves.
         """
-        pieces = np.array_split(data.u, np.clip(len(data.u) // 30, 3, 16))
-        turns = range(-(-_SHORTEST // len(data.u)))
-
-        def shuffled() -> Array:
-            order = np.concatenate([rng.permutation(len(pieces)) for _ in turns])
-            return np.concatenate([pieces[i] for i in order])[:10_000]
-
-        return cls(np.vstack([shuffled(), _STRETCH * shuffled()]), recorded=len(data.u))
-
-    @property
-    def shortness(self) -> float:
-        """The share of a shuffle that only repeats the record: 0 unless that is short."""
-        return max(1 - self.recorded / _SHORTEST, 0.0)
+        count = int(np.clip(len(data.u) // 30, 3, 16))
+        pieces = np.array_split(data.u, count)
+        passes = [np.concatenate([pieces[i] for i in rng.permutation(count)]) for _ in range(2)]
+        u = np.vstack([passes[0][:10_000], _STRETCH * passes[1][:10_000]])
+        return cls(u, recorded=len(data.u))
 
     def bounded(self, data: Data, linear: StateSpace, error: float) -> "Probe":
         """With the range of the data and of a linear model, and as much again on either side.

@@ -15,6 +15,7 @@ from drn.networks.statespace import StateSpace
 
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
+_SHORT = 500  # samples
 _DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the probe is harsh
 _MOST_RISK = 3.0  # the probe may go where the plant never does, as past the end of a batch
 
@@ -27,16 +28,14 @@ def team_errors(team: list[Entry]) -> Array:
 def _risk(entry: Entry, probe: Probe) -> float:
     """The entry's merit, with a share of what its folds' networks leave open in a long, new run.
 
-    The shorter the record, the less its held-out error says about such a run, and the more easily
-    a mode that is nearly as slow as the record traces its trend.
+    On a short record, a mode that is nearly as slow as the record may only trace its trend.
     """
     if entry.error == np.inf:
         return entry.merit
-    short = probe.shortness
-    spread = (_DISTRUST + 0.8 * short) * entry.disagreement(probe) / (entry.error + EXACT)
+    spread = _DISTRUST * entry.disagreement(probe) / (entry.error + EXACT)
+    short = max(1 - probe.recorded / _SHORT, 0.0)
     slow = 0.0 if entry.recipe.integrators else min(entry.root.memory / probe.recorded, 1.0)
-    doubted = np.hypot(1, spread) if short else min(np.hypot(1, spread), _MOST_RISK)
-    return entry.merit * doubted * (1 + 2 * short * slow)
+    return entry.merit * min(np.hypot(1, spread), _MOST_RISK) * (1 + 2 * short * slow)
 
 
 def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
