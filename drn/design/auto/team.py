@@ -28,14 +28,16 @@ def team_errors(team: list[Entry]) -> Array:
 def _risk(entry: Entry, probe: Probe) -> float:
     """The entry's merit, with a share of what its folds' networks leave open in a long, new run.
 
-    On a short record, a mode that is nearly as slow as the record may only trace its trend.
+    The shorter the record, the less its held-out error says about such a run, and the more easily
+    a mode that is nearly as slow as the record traces its trend.
     """
     if entry.error == np.inf:
         return entry.merit
-    spread = _DISTRUST * entry.disagreement(probe) / (entry.error + EXACT)
     short = max(1 - probe.recorded / _SHORT, 0.0)
+    spread = _DISTRUST * (1 + 2 * short) * entry.disagreement(probe) / (entry.error + EXACT)
+    doubted = min(np.hypot(1, spread), np.inf if short else _MOST_RISK)
     slow = 0.0 if entry.recipe.integrators else min(entry.root.memory / probe.recorded, 1.0)
-    return entry.merit * min(np.hypot(1, spread), _MOST_RISK) * (1 + 2 * short * slow)
+    return entry.merit * doubted * (1 + 2 * short * slow)
 
 
 def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
