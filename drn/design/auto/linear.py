@@ -88,7 +88,8 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
     if summing.straying > max(best.straying, 0.5):
         return best  # it follows a stretch, but sums up its errors over the whole record
-    if summing.disagreement(race.probe) > max(best.disagreement(race.probe), 0.2):
+    rival = 0.0 if race.probe.shortness else best.disagreement(race.probe)
+    if summing.disagreement(race.probe) > max(rival, 0.2):
         return best  # the record leaves open what it would sum up in another run
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
 

@@ -10,6 +10,7 @@ from drn.model import delayed
 from drn.networks.statespace import Packed, StateSpace
 
 _STRETCH = 1.2
+_SHORT = 500  # samples
 
 
 class Probe(NamedTuple):
@@ -33,6 +34,11 @@ class Probe(NamedTuple):
         passes = [np.concatenate([pieces[i] for i in rng.permutation(count)]) for _ in range(2)]
         u = np.vstack([passes[0][:10_000], _STRETCH * passes[1][:10_000]])
         return cls(u, recorded=len(data.u))
+
+    @property
+    def shortness(self) -> float:
+        """0 unless the record is short, and rising to 1 as it shrinks to nothing."""
+        return max(1 - self.recorded / _SHORT, 0.0)
 
     def bounded(self, data: Data, linear: StateSpace, error: float) -> "Probe":
         """With the range of the data and of a linear model, and as much again on either side.

@@ -15,7 +15,6 @@ from drn.networks.statespace import StateSpace
 
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
-_SHORT = 500  # samples
 _DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the probe is harsh
 _MOST_RISK = 3.0  # the probe may go where the plant never does, as past the end of a batch
 
@@ -33,7 +32,7 @@ def _risk(entry: Entry, probe: Probe) -> float:
     """
     if entry.error == np.inf:
         return entry.merit
-    short = max(1 - probe.recorded / _SHORT, 0.0)
+    short = probe.shortness
     spread = _DISTRUST * (1 + 2 * short) * entry.disagreement(probe) / (entry.error + EXACT)
     doubted = min(np.hypot(1, spread), np.inf if short else _MOST_RISK)
     slow = 0.0 if entry.recipe.integrators else min(entry.root.memory / probe.recorded, 1.0)
