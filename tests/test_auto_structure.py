@@ -98,3 +98,13 @@ def test_a_slow_plant_does_not_run_away_after_a_short_log(seed):
     measured = y + 0.1 * white(260, seed=seed + 50)
     model = drn.fit(u[:60], measured[:60], method="linear")
     assert rmse(model.simulate(u[60:], measured[60:80])[:, 0], y[60:], 20) < y.std()
+
+
+@pytest.mark.parametrize("seed", [2, 4, 6])
+@pytest.mark.parametrize("second_pole", [0.9, 1])
+def test_two_outputs_get_integrators_only_if_both_integrate(seed, second_pole):
+    u = np.column_stack([steps(300, seed), steps(300, seed + 20)])
+    second = lag(u[:, 1], 0.9) if second_pole < 1 else 0.05 * np.cumsum(lag(u[:, 1]))
+    y = np.column_stack([0.05 * np.cumsum(u[:, 0] - u[:, 1]), second])
+    poles = np.linalg.eigvals(drn.fit(u, noisy(y), method="linear").members[0].A)
+    assert (np.sum(np.abs(poles - 1) < 1e-9) == 2) == (second_pole == 1)

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from drn.design.auto.arx import longest_lag
+from drn.design.auto.arx import longest_lag, radius
 from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.modes import modal_cost, modal_order, most_poles, rings
 from drn.design.auto.race import Entry, Race
@@ -86,12 +86,28 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
         return best
     summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
+    end = race.spent + work / 2
+    for output in plain.integrators:  # beside a level, a log may hold outputs that settle
+        others = tuple(each for each in summing.recipe.integrators if each != output)
+        recipe = summing.recipe._replace(order=summing.recipe.order + 1, integrators=others)
+        fits = recipe.order <= most and recipe.weights(p) <= MOST_WEIGHTS
+        if others and fits and race.spent < end:
+            fewer = best_of([recipe])
+            if fewer.merit < 1.1 * summing.merit and _settles(fewer, race.data.longest / BLOCKS):
+                summing = fewer
     if summing.straying > max(best.straying, 0.5):
         return best  # it follows a stretch, but sums up its errors over the whole record
     rival = 0.0 if race.probe.shortness else best.disagreement(race.probe)
     if summing.disagreement(race.probe) > max(rival, 0.2):
         return best  # the record leaves open what it would sum up in another run
     return summing if (0.6 if integrates else 1.25) * summing.merit < best.merit else best
+
+
+def _settles(entry: Entry, samples: float) -> bool:
+    """Whether its time constants, integrators aside, are below so many samples."""
+    order = entry.recipe.order
+    radii = [radius(network.A[:order, :order]) for network in entry.networks()]
+    return bool(np.median(radii) < 1 - 1 / samples)
 
 
 def _best_with_modes(race: Race, rival: Entry, work: float) -> Entry:

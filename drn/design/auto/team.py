@@ -42,22 +42,24 @@ def _risk(entry: Entry, probe: Probe) -> float:
 def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
     """The broadest spread of the better entries that gains on the leader, or else the leader.
 
-    Errors that drift say little about which entry is best, and relatives go astray together. A
-    spread then only has to match the leader within luck, and its near equals always join.
+    Errors that drift, like those of networks on a short record, say little about which entry is
+    best, and relatives go astray together. A spread then only has to match the leader within luck,
+    and its near equals always join.
     """
     risks = {entry: _risk(entry, probe) for entry in entries}
     leader = min(entries, key=risks.__getitem__)
     if leader.error <= 10 * EXACT:
         return [leader]
     alike = _alike(leader, sorted(entries, key=risks.__getitem__))
-    luck, drifting = doubt(leader.errors), drifts(leader.errors)
+    luck = doubt(leader.errors)
+    unsure = drifts(leader.errors) or (leader.recipe.hidden and probe.shortness)
     networks = any(entry.recipe.hidden for entry in alike)
     for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
         near = [entry for entry in alike if risks[entry] <= breadth * risks[leader]]
         team = _within_limit(_spread(near, min(len(near), _MOST_ENTRIES)))
-        if score(team_errors(team)) < leader.error * (1 + luck if drifting else 0.99):
+        if score(team_errors(team)) < leader.error * (1 + luck if unsure else 0.99):
             return team
-    return team if drifting else [leader]
+    return team if unsure else [leader]
 
 
 def strangers(team: list[Entry], entries: list[Entry]) -> list[Entry]:
