@@ -131,11 +131,37 @@ def test_a_population_scores_like_its_members(kind):
 
 
 @every_network
+def test_a_population_gains_and_loses_units_as_matrices_do_rows(kind):
+    shape, rng = Architecture(kind, 2, 3), np.random.default_rng(0)
+    hidden, rows = rng.integers(1, 6, 20), np.arange(0, 20, 2)
+    old, sizes = rng.uniform(2, 3, (20, shape.size(6))), hidden.copy()
+    weights = old.copy()
+
+    def without(w, q, unit):
+        units, thresholds = shape.split(w, q)
+        units = np.delete(units, unit, axis=0)
+        return np.r_[np.delete(units, [unit] * (kind == "hdrn"), axis=1).ravel(), thresholds]
+
+    shape.add_units(weights, hidden, rows, rng)
+    grown, units = weights.copy(), rng.integers(hidden[rows])
+    shape.drop_units(weights, hidden, rows, units)
+    np.testing.assert_array_equal(hidden, sizes)
+    np.testing.assert_array_equal(weights[1::2], old[1::2])
+    for row, q, unit in zip(rows, sizes[rows], units, strict=True):
+        size = shape.size(q)
+        np.testing.assert_array_equal(without(grown[row], q + 1, q), old[row, :size])
+        assert np.sum(np.abs(grown[row]) <= 1) == shape.size(q + 1) - size
+        np.testing.assert_array_equal(weights[row, :size], without(grown[row], q + 1, unit))
+    with pytest.raises(ValueError, match="no room"):
+        shape.add_units(weights, np.full(20, 6), rows, rng)
+
+
+@every_network
 def test_adding_a_unit_keeps_the_other_weights(kind):
     network = random_network(kind, 2, 4, 2)
     shape, grown = network.architecture, network.grown(np.random.default_rng(0))
     assert grown.hidden == 5 and np.abs(grown.weights).max() <= 1
-    np.testing.assert_array_equal(shape.drop_unit(grown.weights, 5, 4), network.weights)
+    np.testing.assert_array_equal(grown.folded(4, 0.0).weights, network.weights)
     units, _ = shape.split(grown.weights, 5)
     units[4, -2:] = 0  # cut the new unit off from the outputs ...
     if kind == "hdrn":

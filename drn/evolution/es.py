@@ -29,11 +29,15 @@ class Species(Protocol):
     def size(self, hidden: int) -> int:
         """The number of weights for so many units."""
 
-    def add_unit(self, w: np.ndarray, hidden: int, rng: np.random.Generator) -> np.ndarray:
-        """The weights with a new unit."""
+    def add_units(
+        self, weights: np.ndarray, hidden: np.ndarray, rows: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Give each of these individuals a new unit, in place."""
 
-    def drop_unit(self, w: np.ndarray, hidden: int, unit: int) -> np.ndarray:
-        """The weights without one unit."""
+    def drop_units(
+        self, weights: np.ndarray, hidden: np.ndarray, rows: np.ndarray, units: np.ndarray
+    ) -> None:
+        """Take one of the `units` from each of these individuals, in place."""
 
 
 class Generation(NamedTuple):
@@ -74,15 +78,10 @@ class EvolutionStrategy(NamedTuple):
         weights[:, :used] += rng.normal(0, self.step * now.step_share(), (self.offspring, used))
         tune, add, drop = rng.random((3, self.offspring)) < now.probability()
         gains += tune[:, None] * rng.normal(0, self.gain_step, gains.shape)
-        sizes = hidden.tolist()  # Python's integers are much quicker one at a time
-        for i in np.flatnonzero(add & (hidden < most_hidden)).tolist():
-            grown = species.add_unit(weights[i], sizes[i], rng)
-            weights[i, : len(grown)], sizes[i] = grown, sizes[i] + 1
-        for i in np.flatnonzero(drop).tolist():
-            if sizes[i] > 1:
-                shrunk = species.drop_unit(weights[i], sizes[i], int(rng.integers(sizes[i])))
-                weights[i, : len(shrunk)], sizes[i] = shrunk, sizes[i] - 1
-        return Genomes(gains.clip(0, MOST_GAIN), np.array(sizes), weights)
+        species.add_units(weights, hidden, np.flatnonzero(add & (hidden < most_hidden)), rng)
+        rows = np.flatnonzero(drop & (hidden > 1))
+        species.drop_units(weights, hidden, rows, rng.integers(hidden[rows]))
+        return Genomes(gains.clip(0, MOST_GAIN), hidden, weights)
 
     def select(self, now: Generation, children: Genomes, errors: np.ndarray) -> Generation:
         """The best μ of parents and children together, or of the children alone."""

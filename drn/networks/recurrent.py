@@ -18,6 +18,7 @@ from drn.networks.recurrent_kernels import (
     unit_lanes,
     widths,
 )
+from drn.networks.recurrent_units import append, delete, weight_count
 
 GAINS = {"hdrn": ("alpha",), "iodrn": ("beta", "gamma")}
 _MOST_LONE = 16  # hidden units, which all advance together; with more, a backward pass is quicker
@@ -86,32 +87,29 @@ class Architecture(NamedTuple):
     @cache  # noqa: B019  (there are only a few architectures)
     def size(self, hidden: int) -> int:
         """The number of weights and thresholds."""
-        contexts, others = self.widths(hidden)
-        return hidden * (contexts + others + self.outputs) + self.outputs
+        return weight_count(self.kind == "iodrn", self.inputs, hidden, self.outputs)
 
     def split(self, w: Array, hidden: int) -> tuple[Array, Array]:
         """Views of the weights: a row [Wc, Wz, W3] for each hidden unit, and the thresholds b."""
         end = self.size(hidden)
         return w[: end - self.outputs].reshape(hidden, -1), w[end - self.outputs : end]
 
-    def add_unit(self, w: Array, hidden: int, rng: np.random.Generator) -> Array:
-        """Append a unit. Every weight to or from it, or its context, is uniform in [-1, 1]."""
-        grown = rng.uniform(-1, 1, self.size(hidden + 1))
-        grown[self._without(hidden + 1, hidden)] = w[: self.size(hidden)]
-        return grown
+    def add_units(
+        self, weights: Array, hidden: Array, rows: Array, rng: np.random.Generator
+    ) -> None:
+        """Append a unit to some networks of a population, one a row.
 
-    def drop_unit(self, w: Array, hidden: int, unit: int) -> Array:
-        """Remove a unit, with its context in HDRN, and leave the other weights as they are."""
-        return w[: self.size(hidden)][self._without(hidden, unit)]
+        Every weight to or from the unit, or its context, is uniform in [-1, 1].
+        """
+        counts = [self.size(q + 1) for q in hidden[rows].tolist()]
+        if max(counts, default=0) > weights.shape[1]:
+            raise ValueError("the rows have no room for another unit")
+        fresh = rng.uniform(-1, 1, sum(counts))
+        append(self.kind == "iodrn", self.inputs, self.outputs, weights, hidden, rows, fresh)
 
-    @cache  # noqa: B019
-    def _without(self, hidden: int, unit: int) -> Array:
-        kept = np.ones(self.size(hidden), dtype=bool)
-        units, _ = self.split(kept, hidden)
-        units[unit] = False
-        if self.kind == "hdrn":
-            units[:, unit] = False
-        return kept
+    def drop_units(self, weights: Array, hidden: Array, rows: Array, units: Array) -> None:
+        """Remove a unit from each of some networks, with its context in HDRN."""
+        delete(self.kind == "iodrn", self.inputs, self.outputs, weights, hidden, rows, units)
 
     def errors(self, weights: Array, hidden: Array, gains: Array, data: Samples) -> Array:
         """The mean squared free-run error of each member of a population, one a row."""
@@ -163,7 +161,8 @@ class Network(NamedTuple):
 
     def grown(self, rng: np.random.Generator) -> "Network":
         """The network with one more hidden unit."""
-        weights = self.architecture.add_unit(self.weights, self.hidden, rng)
+        weights = np.resize(self.weights, self.architecture.size(self.hidden + 1))
+        self.architecture.add_units(weights[None], np.array([self.hidden]), np.array([0]), rng)
         return self._replace(hidden=self.hidden + 1, weights=weights)
 
     def folded(self, unit: int, offset: float, slope: float = 0.0, into: int = 0) -> "Network":
@@ -180,5 +179,5 @@ class Network(NamedTuple):
         if shape.kind == "hdrn":
             units[:, self.hidden + shape.inputs] += offset / (1 - self.gains[0]) * units[:, unit]
             units[:, into] += slope * units[:, unit]
-        weights = shape.drop_unit(weights, self.hidden, unit)
-        return self._replace(hidden=self.hidden - 1, weights=weights)
+        shape.drop_units(weights[None], np.array([self.hidden]), np.array([0]), np.array([unit]))
+        return self._replace(hidden=self.hidden - 1, weights=weights[: shape.size(self.hidden - 1)])
