@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import fft, linalg, signal, special
 from drn.compiled import Array
 from drn.model import Model
 from drn.networks.statespace import StateSpace
+from drn.part import Part
 
 _LONGEST = 2**15  # samples that a model is given to settle
 _TESTED = 100_000  # samples that enter the residual tests
@@ -25,11 +27,12 @@ def at_rest(model: Model, u: Any = None, y: Any = None) -> tuple[Model, Array]:
     u = _point(model.u_offset if u is None else u, model.inputs)
     held = np.tile(u, (20, 1))
     if y is None:
-        states = [_settled(net, model.network_inputs(held[:1])) for net in model.members]
+        states = [_settled(net, model.standard_inputs(held[:1])) for net in model.members]
     else:
         states = model.start_states(held, np.tile(_point(y, model.outputs), (len(held), 1)))
-    members = tuple(replace(net, x0=x) for net, x in zip(model.members, states, strict=True))
-    return replace(model, members=members), u
+    moved = (replace(net, x0=x) for net, x in zip(model.members, states, strict=True))
+    parts = [part._replace(members=tuple(islice(moved, len(part.members)))) for part in model.parts]
+    return replace(model, parts=tuple(parts)), u
 
 
 def _point(values: Any, names: Sequence[str]) -> Array:
@@ -53,30 +56,33 @@ def linearize(model: Model, u: Any = None, y: Any = None) -> signal.StateSpace:
     """Return discrete A, B, C, D for deviations from an operating point, in the plant's units.
 
     `u` and `y` choose the point as in `at_rest`; each is a sequence or a mapping by name. The
-    states are those of all members, but for drift states, followed by the inputs' delay lines. The
-    time step is the model's sample time, or 1 if it has none.
+    states are, for each part, those of all members but for drift states, followed by the inputs'
+    delay lines. The time step is the model's sample time, or 1 if it has none.
     """
     model, u = at_rest(model, u, y)
-    v = model.network_inputs(u[None])
-    a, b, c, d = zip(*(_jacobians(net, v[0]) for net in model.members), strict=True)
-    levels = np.array([net.simulate(v)[0] for net in model.members])
+    v = model.standard_inputs(u[None])
+    systems = (_linear_part(model, *each, v) for each in model.parts_and_columns())
+    a, b, c, d = zip(*systems, strict=True)
+    A, B, C, D = linalg.block_diag(*a), np.vstack(b), linalg.block_diag(*c), np.vstack(d)
+    return signal.StateSpace(A, B, C, D, dt=model.sample_time or 1.0)
+
+
+def _linear_part(model: Model, part: Part, columns: slice, v: Array) -> tuple[Array, ...]:
+    """A, B, C and D of one part, at its members' start states and the standard inputs `v`."""
+    a, b, c, d = zip(*(_jacobians(net, v[0]) for net in part.members), strict=True)
+    levels = np.array([net.simulate(v)[0] for net in part.members])
     rank = levels.argsort(axis=0, kind="stable").argsort(axis=0)
-    kept = (rank >= model.trim) & (rank < len(levels) - model.trim)
-    level = model.y_offset + model.y_scale * levels.mean(axis=0, where=kept)
-    free = (level >= model.output_limits[0]) & (level <= model.output_limits[1])
-    shares = (kept / kept.sum(axis=0) * model.y_scale * free)[:, :, None]
+    kept = (rank >= part.trim) & (rank < len(levels) - part.trim)
+    scale, (low, high) = model.y_scale[columns], model.output_limits[:, columns]
+    level = model.y_offset[columns] + scale * levels.mean(axis=0, where=kept)
+    shares = (kept / kept.sum(axis=0) * scale * ((level >= low) & (level <= high)))[:, :, None]
     A, B = linalg.block_diag(*a), np.vstack(b) / model.u_scale
     C = np.hstack([share * each for share, each in zip(shares, c, strict=True)])
     D = (shares * np.array(d)).sum(axis=0) / model.u_scale
-    lines = zip(*map(_delay_line, model.delays), strict=True)
+    lines = zip(*map(_delay_line, part.delays), strict=True)
     Ad, Bd, Cd, Dd = (linalg.block_diag(*blocks) for blocks in lines)
-    return signal.StateSpace(
-        np.block([[A, B @ Cd], [np.zeros((len(Ad), len(A))), Ad]]),
-        np.vstack([B @ Dd, Bd]),
-        np.hstack([C, D @ Cd]),
-        D @ Dd,
-        dt=model.sample_time or 1.0,
-    )
+    whole = np.block([[A, B @ Cd], [np.zeros((len(Ad), len(A))), Ad]])
+    return whole, np.vstack([B @ Dd, Bd]), np.hstack([C, D @ Cd]), D @ Dd
 
 
 def _jacobians(net: StateSpace, v: Array) -> tuple[Array, Array, Array, Array]:

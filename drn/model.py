@@ -1,30 +1,22 @@
 """A fitted model: networks in standard units, and all that is needed to run them on a plant's data.
 
-    v_j(k) = (u_j(max(k - delays_j, 0)) - u_offset_j) / u_scale_j
-    y(k)   = clip(y_offset + y_scale * combine(each member's output for v), *output_limits)
+    y = clip(y_offset + y_scale * parts((u - u_offset) / u_scale), *output_limits)
 
-So each delay line starts full of its input's first sample, unless `y_init` tells otherwise. For
-each output and sample, `combine` sorts the members' values, leaves out the `trim` lowest and the
-`trim` highest, and takes the mean.
+Each `Part` gives some of the outputs, in order. Most models have one part that gives them all.
 """
 
 import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import repeat
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, kernel, thread_count
-from drn.networks import lanes
-from drn.networks.layers import padded, zeros
+from drn.compiled import Array
 from drn.networks.statespace import StateSpace
-from drn.networks.statespace_start import NONE_UNKNOWN, likeliest_start, unknown_inputs, unsaturated
-
-_BLOCK = 30_000  # samples simulated at a time, so that the members' outputs stay in the cache
-_COLUMNS = 16  # sorted side by side
+from drn.networks.statespace_start import unsaturated
+from drn.part import Part, counted
 
 
 class Candidate(NamedTuple):
@@ -50,15 +42,13 @@ class Validation:
 class Model:
     """What `drn.fit` returns. The equations are at the top of this module."""
 
-    members: tuple[StateSpace, ...]
-    trim: int
+    parts: tuple[Part, ...]
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     u_offset: Array
     u_scale: Array
     y_offset: Array
     y_scale: Array
-    delays: tuple[int, ...]  # in samples, one for each input
     input_range: Array  # 2 × inputs: the lowest and the highest value in training
     output_limits: Array  # 2 × outputs: where a sensor saturates; -inf and inf if it does not
     method: str
@@ -66,26 +56,37 @@ class Model:
     sample_time: float | None = None
 
     @property
+    def members(self) -> tuple[StateSpace, ...]:
+        """The networks of all parts."""
+        return tuple(member for part in self.parts for member in part.members)
+
+    @property
+    def delays(self) -> tuple[int, ...]:
+        """Each input's longest dead time, in samples."""
+        return tuple(map(max, zip(*(part.delays for part in self.parts), strict=True)))
+
+    @property
     def weights(self) -> int:
         """The number of weights in all members."""
         return sum(member.weights for member in self.members)
 
+    def parts_and_columns(self) -> Iterator[tuple[Part, slice]]:
+        """Each part, and where its outputs stand among the model's."""
+        first = 0
+        for part in self.parts:
+            yield part, slice(first, first + part.outputs)
+            first += part.outputs
+
     def describe(self) -> str:
         """The structure, in one line."""
-        drifts = [int(member.drifting.sum()) for member in self.members]
-        states = _count([int((~member.drifting).sum()) for member in self.members], "state")
-        hidden = _count([member.hidden for member in self.members], "hidden unit")
-        if any(member.hidden for member in self.members):
-            kind = "network" if len(self.members) == 1 else f"mean of {len(self.members)} networks"
-            parts = [f"{kind} with {states} and {hidden}"]
-        elif len(self.members) == 1:
-            parts = [f"linear model with {states}"]
-        else:
-            parts = [f"mean of {len(self.members)} linear models with {states}"]
-        parts += [_count(drifts, "drift state")] * any(drifts)
-        late = zip(self.inputs, self.delays, strict=True)
-        parts += [f"{name} delayed by {_count([delay], 'sample')}" for name, delay in late if delay]
-        return ", ".join([*parts, _count([self.weights], "weight")])
+        weights = counted([self.weights], "weight")
+        if len(self.parts) == 1:
+            return f"{self.parts[0].describe(self.inputs)}, {weights}"
+        each = [
+            f"for {', '.join(self.outputs[columns])}: {part.describe(self.inputs)}"
+            for part, columns in self.parts_and_columns()
+        ]
+        return "; ".join([*each, f"{weights} in all"])
 
     def simulate(self, u: Any, y_init: Any = None) -> Array:
         """Run free, and return samples × outputs with one row for each row of `u`.
@@ -94,29 +95,12 @@ class Model:
         state, delay lines included, and may have gaps (NaN). A DataFrame's columns go by name.
         """
         u = named_columns(u, self.inputs, "u")
-        measured = self._measured(u, y_init)
-        rows = min(max(self.delays), len(u), _BLOCK)
-        unknown = unknown_inputs(self.delays, len(measured), rows)
-        states = self._starts(u, measured, unknown)
-        y = np.empty((len(u), len(self.outputs)))
-
-        def advance(member: int, block: Array) -> Array:
-            network = self.members[member]
-            x, weights = np.split(states[member], [network.states])
-            if len(weights):  # of the inputs from before the run, so in the first block only
-                block = block.copy()
-                block[:rows] += np.tensordot(weights, unknown, 1)
-            outputs, last = network.packed.run(block, x)
-            states[member] = last[0, : network.states]
-            return outputs
-
-        with ThreadPoolExecutor(thread_count()) as pool:
-            each: Any = pool.map if len(u) > _BLOCK else map  # threads cost more than a short run
-            for first in range(0, len(u), _BLOCK):
-                v = self._network_inputs(u, first, first + _BLOCK)
-                runs = each(advance, range(len(states)), repeat(v))
-                block = self.y_offset + self.y_scale * combine(list(runs), self.trim)
-                y[first : first + _BLOCK] = np.clip(block, *self.output_limits)
+        measured, noise = self._measured(u, y_init), self._noise()
+        v, y = partial(self._standard, u), np.empty((len(u), len(self.outputs)))
+        for part, columns in self.parts_and_columns():
+            for rows, block in part.run(v, len(u), measured[:, columns], noise[columns]):
+                block = self.y_offset[columns] + self.y_scale[columns] * block
+                y[rows, columns] = np.clip(block, *self.output_limits[:, columns])
         return y
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -135,24 +119,28 @@ class Model:
 
         return linearize(self, u, y)
 
-    def network_inputs(self, u: Any) -> Array:
-        """The inputs as the members see them: delayed, and in standard units."""
+    def standard_inputs(self, u: Any) -> Array:
+        """The inputs in the parts' units."""
         values = named_columns(u, self.inputs, "u")
-        return self._network_inputs(values, 0, len(values))
+        return self._standard(values, 0, len(values))
 
-    def _network_inputs(self, u: Array, first: int, stop: int) -> Array:
+    def _standard(self, u: Array, first: int, stop: int) -> Array:
         """Some of those rows. On a long record, fresh memory for all costs more than the run."""
-        lead = min(first, max(self.delays))
-        values = u[first - lead : stop]
+        values = u[first:stop]
         if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0] + (first - lead, 0)
+            row, column = np.argwhere(~np.isfinite(values))[0] + (first, 0)
             raise ValueError(f"input {self.inputs[column]!r} is not a finite number in row {row}")
-        return delayed((values - self.u_offset) / self.u_scale, self.delays)[lead:]
+        return (values - self.u_offset) / self.u_scale
 
     def start_states(self, u: Any, y_init: Any = None) -> list[Array]:
         """Each member's likeliest state, if the inputs rested at their first row before."""
         u = named_columns(u, self.inputs, "u")
-        return self._starts(u, self._measured(u, y_init), NONE_UNKNOWN)
+        v, measured, noise = partial(self._standard, u), self._measured(u, y_init), self._noise()
+        return [
+            state
+            for part, columns in self.parts_and_columns()
+            for state in part.starts(v, measured[:, columns], noise[columns])
+        ]
 
     def _measured(self, u: Array, y_init: Any) -> Array:
         """`y_init` in standard units."""
@@ -165,10 +153,8 @@ class Model:
             raise ValueError(f"y_init has {len(y)} rows, but u has only {len(u)}")
         return (y - self.y_offset) / self.y_scale
 
-    def _starts(self, u: Array, measured: Array, unknown: Array) -> list[Array]:
-        v = self._network_inputs(u, 0, len(measured))
-        noise = np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
-        return [likeliest_start(member, v, measured, noise, unknown) for member in self.members]
+    def _noise(self) -> Array:
+        return np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -176,41 +162,6 @@ def load(path: str | os.PathLike[str]) -> Model:
     from drn import storage
 
     return storage.load(path)
-
-
-def combine(outputs: Sequence[Array], trim: int) -> Array:
-    """The mean of the members' outputs, without the `trim` lowest and highest at each sample."""
-    size = np.size(outputs[0])
-    table = zeros(len(outputs), padded(size, _COLUMNS))
-    np.stack([np.ravel(each) for each in outputs], out=table[:, :size])
-    if trim:
-        _sort_columns(table)
-    return table[trim : len(table) - trim, :size].mean(axis=0).reshape(np.shape(outputs[0]))
-
-
-@kernel
-def _sort_columns(table: Array) -> None:
-    """An insertion sort of many short columns side by side, several times as fast as `np.sort`."""
-    row = table.shape[1]
-    for first in range(0, row, _COLUMNS):
-        for i in range(1, len(table)):
-            value = lanes.load_like(table, i * row + first, lanes.blank(_COLUMNS))
-            for j in range(i, 0, -1):
-                above = lanes.load_like(table, (j - 1) * row + first, value)
-                lanes.store(table, j * row + first, lanes.at_least(value, above))
-                value = lanes.at_most(above, value)
-            lanes.store(table, first, value)
-
-
-def delayed(u: Array, delays: Sequence[int]) -> Array:
-    """Each column late by its own number of samples, with its first value before that."""
-    if not any(delays):
-        return u
-    late = np.empty(u.shape)
-    for j, delay in enumerate(delays):
-        late[:delay, j] = u[:1, j]
-        late[delay:, j] = u[: max(len(u) - delay, 0), j]
-    return late
 
 
 def as_table(data: Any, what: str) -> Array:
@@ -244,11 +195,6 @@ def named_columns(data: Any, names: tuple[str, ...], what: str) -> Array:
             raise ValueError(f"{what} has no column {missing[0]!r}; it has {present}")
     values = as_table(data, what)
     if values.shape[1] != len(names):
-        wanted = f"{_count([len(names)], 'column')} ({', '.join(names)})"
+        wanted = f"{counted([len(names)], 'column')} ({', '.join(names)})"
         raise ValueError(f"{what} must have {wanted}, but has shape {values.shape}")
     return values
-
-
-def _count(numbers: list[int], noun: str) -> str:
-    low, high = min(numbers), max(numbers)
-    return f"{low}{'' if low == high else f' to {high}'} {noun}{'' if low == high == 1 else 's'}"

@@ -11,9 +11,10 @@ import numpy as np
 from drn.files import write_text
 from drn.model import Candidate, Model, Validation
 from drn.networks.statespace import SHAPES, StateSpace
+from drn.part import Part
 
 FORMAT = "drn-model"
-VERSION = 1
+VERSION = 2
 
 
 class ModelFileError(ValueError):
@@ -22,7 +23,9 @@ class ModelFileError(ValueError):
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model atomically. `load` gives back the same numbers, bit for bit."""
-    write_text(path, _spell(_document(model), "") + "\n")
+    document = _document(model)
+    document = _as_version_1(document) if len(model.parts) == 1 else document
+    write_text(path, _spell(document, "") + "\n")
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -39,8 +42,8 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{path} has format version {version}, but this drn reads up to {VERSION}; upgrade drn"
         )
     try:
-        _require(version == VERSION, "version")
-        return _model(document)
+        _require(version in (1, VERSION), "version")
+        return _model(_from_version_1(document) if version == 1 else document)
     except KeyError as error:
         raise ModelFileError(f"{path} is damaged: {error} is missing") from None
     except (ValueError, TypeError, IndexError, AttributeError) as error:
@@ -50,7 +53,7 @@ def load(path: str | os.PathLike[str]) -> Model:
 def _document(model: Model) -> dict[str, Any]:
     validation = asdict(model.validation)
     validation["candidates"] = [each._asdict() for each in model.validation.candidates]
-    inputs = zip(model.inputs, model.u_offset, model.u_scale, model.delays, strict=True)
+    inputs = zip(model.inputs, model.u_offset, model.u_scale, model.input_range.T, strict=True)
     outputs = zip(model.outputs, model.y_offset, model.y_scale, strict=True)
     return {
         "format": FORMAT,
@@ -58,20 +61,36 @@ def _document(model: Model) -> dict[str, Any]:
         "method": model.method,
         "sample_time": model.sample_time,
         "inputs": [
-            {"name": name, "offset": offset, "scale": scale, "delay": delay, "range": span}
-            for (name, offset, scale, delay), span in zip(inputs, model.input_range.T, strict=True)
+            {"name": name, "offset": offset, "scale": scale, "range": span}
+            for name, offset, scale, span in inputs
         ],
         "outputs": [
             {"name": name, "offset": offset, "scale": scale, "limits": limits}
             for (name, offset, scale), limits in zip(outputs, model.output_limits.T, strict=True)
         ],
-        "trim": model.trim,
-        "members": [
-            {"logistic_output": net.logistic_output} | {name: getattr(net, name) for name in SHAPES}
-            for net in model.members
+        "parts": [
+            {"delays": part.delays, "trim": part.trim, "members": list(map(_fields, part.members))}
+            for part in model.parts
         ],
         "validation": validation,
     }
+
+
+def _fields(net: StateSpace) -> dict[str, Any]:
+    return {"logistic_output": net.logistic_output} | {name: getattr(net, name) for name in SHAPES}
+
+
+def _as_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """A model of one part needs no more, and more programs can then read it."""
+    (part,), validation = document.pop("parts"), document.pop("validation")
+    for channel, delay in zip(document["inputs"], part.pop("delays"), strict=True):
+        channel["delay"] = delay
+    return document | part | {"version": 1, "validation": validation}
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    part = {name: document[name] for name in ("trim", "members")}
+    return document | {"parts": [part | {"delays": [each["delay"] for each in document["inputs"]]}]}
 
 
 def _spell(value: Any, indent: str) -> str:
@@ -102,14 +121,25 @@ def _numbers(channels: list[dict[str, Any]], field: str, *shape: int) -> np.ndar
     return values.T.copy()
 
 
-def _member(fields: dict[str, Any], inputs: int, outputs: int) -> StateSpace:
+def _member(fields: dict[str, Any], inputs: int) -> StateSpace:
     _require(isinstance(fields["logistic_output"], bool), "logistic_output")
     arrays = {name: fields[name] for name in SHAPES}
     net = StateSpace(**arrays, logistic_output=fields["logistic_output"])
-    _require((net.inputs, net.outputs) == (inputs, outputs), "D")
+    _require(net.inputs == inputs, "D")
     for name in SHAPES:
         _require(np.isfinite(getattr(net, name)).all(), name)
     return net
+
+
+def _part(fields: dict[str, Any], inputs: int) -> Part:
+    delays, trim = tuple(fields["delays"]), fields["trim"]
+    whole = all(isinstance(delay, int) and delay >= 0 for delay in delays)
+    _require(whole and len(delays) == inputs, "delay")
+    members = tuple(_member(each, inputs) for each in fields["members"])
+    _require(members, "members")
+    _require(all(0 < net.outputs == members[0].outputs for net in members), "D")
+    _require(isinstance(trim, int) and 0 <= 2 * trim < len(members), "trim")
+    return Part(members, trim, delays)
 
 
 def _validation(fields: dict[str, Any], outputs: int) -> Validation:
@@ -126,26 +156,21 @@ def _model(document: dict[str, Any]) -> Model:
     _require(inputs and outputs, "outputs" if inputs else "inputs")
     _require(all(isinstance(channel["name"], str) for channel in inputs + outputs), "name")
     _require(_numbers(inputs + outputs, "scale").all(), "scale")
-    delays = tuple(channel["delay"] for channel in inputs)
-    _require(all(isinstance(delay, int) and delay >= 0 for delay in delays), "delay")
-    members = tuple(_member(each, len(inputs), len(outputs)) for each in document["members"])
-    _require(members, "members")
-    trim, sample_time = document["trim"], document["sample_time"]
-    _require(isinstance(trim, int) and 0 <= 2 * trim < len(members), "trim")
+    parts = tuple(_part(each, len(inputs)) for each in document["parts"])
+    _require(sum(part.outputs for part in parts) == len(outputs), "outputs")
+    sample_time = document["sample_time"]
     _require(sample_time is None or 0 < sample_time < np.inf, "sample_time")
     limits = _numbers(outputs, "limits", 2)
     limits = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
     _require((limits[0] <= limits[1]).all(), "limits")
     return Model(
-        members=members,
-        trim=trim,
+        parts=parts,
         inputs=tuple(channel["name"] for channel in inputs),
         outputs=tuple(channel["name"] for channel in outputs),
         u_offset=_numbers(inputs, "offset"),
         u_scale=_numbers(inputs, "scale"),
         y_offset=_numbers(outputs, "offset"),
         y_scale=_numbers(outputs, "scale"),
-        delays=delays,
         input_range=_numbers(inputs, "range", 2),
         output_limits=limits,
         method=str(document["method"]),

@@ -4,6 +4,7 @@ import numpy as np
 
 from drn.model import Candidate, Model, Validation
 from drn.networks.statespace import SHAPES, StateSpace
+from drn.part import Part
 
 
 def network(rng, states, hidden, inputs=2, outputs=2, logistic=False):
@@ -16,19 +17,17 @@ def network(rng, states, hidden, inputs=2, outputs=2, logistic=False):
     return StateSpace(**arrays, logistic_output=logistic)
 
 
-def model_of(*members, **changes):
+def model_of(*members, trim=0, delays=None, **changes):
     """A model around some networks, in their own units unless `changes` says otherwise."""
     m, p = members[0].inputs, members[0].outputs
     fields = {
-        "members": members,
-        "trim": 0,
+        "parts": (Part(members, trim, delays or (0,) * m),),
         "inputs": ("fuel", "damper")[:m],
         "outputs": ("pressure", "level")[:p],
         "u_offset": np.zeros(m),
         "u_scale": np.ones(m),
         "y_offset": np.zeros(p),
         "y_scale": np.ones(p),
-        "delays": (0,) * m,
         "input_range": np.outer([-5.0, 5.0], np.ones(m)),
         "output_limits": np.outer([-np.inf, np.inf], np.ones(p)),
         "method": "auto",
@@ -62,6 +61,15 @@ def kinds():
             *(network(rng, n, q) for n, q in [(2, 3), (3, 0), (1, 2), (2, 2)]),
             trim=1,
             delays=(3, 0),
+            output_limits=np.array([[-np.inf, -3.1], [104.0, np.inf]]),
+            **scaled,
+        ),
+        "parts": model_of(
+            network(rng, 0, 0),
+            parts=(
+                Part(tuple(network(rng, n, 2, outputs=1) for n in (1, 3, 2)), 1, (0, 2)),
+                Part((network(rng, 2, 0, outputs=1),), 0, (5, 1)),
+            ),
             output_limits=np.array([[-np.inf, -3.1], [104.0, np.inf]]),
             **scaled,
         ),

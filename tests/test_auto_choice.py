@@ -11,11 +11,11 @@ from scipy.stats import trim_mean
 from drn.design.auto.nonlinear import _bent_by_drift, _shortest_delays
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
-from drn.design.auto.recipe import Recipe
+from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import clearly_better, independent_samples, networks_win, score
 from drn.design.auto.team import pick_team, strangers, trim, with_smooth
-from drn.model import combine
 from drn.networks.statespace import StateSpace
+from drn.part import combine
 
 
 def entry_with(errors, hidden=0):
@@ -28,8 +28,8 @@ def test_a_team_takes_in_worse_networks_only_if_they_err_differently():
     leader, probe = entry_with(white(2000), 4), Probe(white(9, 1))
     independent = entry_with(1.4 * white(2000, seed=1), 4)
     alike = entry_with(1.4 * white(2000), 4)
-    assert pick_team([independent, leader], probe) == [leader, independent]
-    assert pick_team([alike, leader], probe) == [leader]
+    assert pick_team([independent, leader], probe, MOST_WEIGHTS) == [leader, independent]
+    assert pick_team([alike, leader], probe, MOST_WEIGHTS) == [leader]
 
 
 @pytest.mark.parametrize(("worse", "leads"), [(2, False), (4, True)])
@@ -37,7 +37,7 @@ def test_disagreement_on_the_probe_cannot_outweigh_a_far_lower_error(worse, lead
     doubtful, steady = entry_with(0.01 * white(2000), 4), entry_with(worse * 0.01 * white(2000))
     gains = [StateSpace.of(0, 1, 1, 0, D=[[gain]]) for gain in (1, 5)]
     doubtful.trials, doubtful.networks = [None, None], lambda: gains
-    leader = pick_team([steady, doubtful], Probe(white(100, 1)))[0]
+    leader = pick_team([steady, doubtful], Probe(white(100, 1)), MOST_WEIGHTS)[0]
     assert (leader is doubtful) == leads
 
 
@@ -45,7 +45,7 @@ def test_disagreement_on_the_probe_cannot_outweigh_a_far_lower_error(worse, lead
 def test_a_mode_as_slow_as_the_record_is_doubted_only_if_that_is_short(recorded, leads):
     slow, fast = entry_with(white(2000)), entry_with(2 * white(2000))
     slow.memory = recorded
-    leader = pick_team([slow, fast], Probe(white(9, 1), recorded=recorded))[0]
+    leader = pick_team([slow, fast], Probe(white(9, 1), recorded=recorded), MOST_WEIGHTS)[0]
     assert (leader is slow) == leads
 
 
@@ -143,12 +143,15 @@ def test_the_best_of_each_other_family_joins_a_leader_that_they_match():
     leader, other, third = (network_entry(scale * noise) for scale in (1.0, 1.003, 1.002))
     relative, heir = network_entry(noise, leader), network_entry(1.001 * noise, other)
     late = network_entry(noise, delays=(3,))
-    assert strangers([leader], [leader, relative, other, heir, third, late]) == [heir, third]
+    assert strangers([leader], [leader, relative, other, heir, third, late], MOST_WEIGHTS) == [
+        heir,
+        third,
+    ]
 
 
 def test_strangers_stay_out_if_they_spoil_the_error_or_folds_already_differ():
     noise = white(500, 1)
     leader, equals = network_entry(noise), [network_entry(noise) for _ in range(3)]
-    assert strangers([leader], [network_entry(1.5 * noise) for _ in range(3)]) == []
-    assert strangers([network_entry(noise, folds=4)], equals) == []
-    assert strangers([leader], equals) == equals
+    assert strangers([leader], [network_entry(1.5 * noise) for _ in range(3)], MOST_WEIGHTS) == []
+    assert strangers([network_entry(noise, folds=4)], equals, MOST_WEIGHTS) == []
+    assert strangers([leader], equals, MOST_WEIGHTS) == equals

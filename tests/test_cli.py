@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from models import INPUTS, KINDS
+from models import INPUTS, KINDS, model_of
 
 import drn
 from drn.app.cli import main
@@ -49,7 +49,7 @@ def simulate(run):
 
 
 def plant_log():
-    other_start = replace(MODEL, members=(replace(MODEL.members[0], x0=np.ones(3)),))
+    other_start = replace(MODEL, parts=model_of(replace(MODEL.members[0], x0=np.ones(3))).parts)
     values = np.column_stack([0.5 * np.arange(200), INPUTS, other_start.simulate(INPUTS)])
     return pd.DataFrame(values, columns=["time", *MODEL.inputs, *MODEL.outputs])
 

@@ -47,7 +47,7 @@ def test_plain_numpy_reproduces_every_kind_of_model(tmp_path):
     exec("".join(blocks("model-format.md", "python")), names)
     for kind, model in KINDS.items():
         model.save(tmp_path / f"{kind}.json")
-    for path in [ROOT / "tests" / "data" / "model-v1.json", *tmp_path.iterdir()]:
+    for path in [*(ROOT / "tests" / "data").glob("model-*.json"), *tmp_path.iterdir()]:
         expected = drn.load(path).simulate(INPUTS)
         np.testing.assert_allclose(names["simulate"](path, INPUTS), expected, rtol=0, atol=1e-10)
 

@@ -61,8 +61,11 @@ def test_a_long_run_carries_its_state_from_block_to_block():
 
 
 def test_dead_times_and_row_numbers_span_the_blocks_of_a_long_run():
-    model, u = replace(curved_fit().model, delays=(7,)), steps(70_000)
-    late = replace(model, delays=(0,)).simulate(np.r_[np.full(7, u[0]), u[:-7]])
+    prompt, u = curved_fit().model, steps(70_000)
+    model = replace(prompt, parts=(prompt.parts[0]._replace(delays=(7,)),))
+    late = replace(prompt, parts=(prompt.parts[0]._replace(delays=(0,)),)).simulate(
+        np.r_[np.full(7, u[0]), u[:-7]]
+    )
     np.testing.assert_array_equal(model.simulate(u), late)
     u[40_000] = np.nan
     with pytest.raises(ValueError, match="row 40000"):

@@ -10,6 +10,7 @@ import drn
 from drn.storage import ModelFileError
 
 STORED = Path(__file__).parent / "data" / "model-v1.json"
+WITH_PARTS = STORED.with_name("model-v2.json")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -23,14 +24,15 @@ def test_round_trip_is_exact(tmp_path, kind):
     assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
 
 
-def test_the_stored_version_1_file_is_what_drn_writes(tmp_path):
-    drn.load(STORED).save(tmp_path / "again.json")
+@pytest.mark.parametrize("stored", [STORED, WITH_PARTS], ids=["1", "2"])
+def test_the_stored_file_of_each_version_is_what_drn_writes(tmp_path, stored):
+    drn.load(stored).save(tmp_path / "again.json")
     strict = json.loads((tmp_path / "again.json").read_text(), parse_constant=pytest.fail)
-    assert strict == json.loads(STORED.read_text())
+    assert strict == json.loads(stored.read_text())
 
 
 DAMAGE = {
-    "version 2.*upgrade": lambda d: d.update(version=2),
+    "version 3.*upgrade": lambda d: d.update(version=3),
     "not a drn model": lambda d: d.pop("format"),
     "'Wx' is missing": lambda d: d["members"][0].pop("Wx"),
     "A has shape": lambda d: d["members"][0]["A"].pop(),
@@ -43,12 +45,20 @@ DAMAGE = {
     "'rmse'": lambda d: d["validation"].update(rmse=[1]),
     "damaged": lambda d: d.update(inputs=3),
 }
+DAMAGE_TO_PARTS = {
+    "'parts' is missing": lambda d: d.pop("parts"),
+    "'outputs'": lambda d: d["parts"].pop(),
+    "'delay'": lambda d: d["parts"][1]["delays"].pop(),
+    "'trim'": lambda d: d["parts"][1].update(trim=1),
+    "'D'": lambda d: d["parts"][0]["members"].append(json.loads(STORED.read_text())["members"][0]),
+}
+DAMAGES = {STORED: DAMAGE, WITH_PARTS: DAMAGE_TO_PARTS}
 
 
-@pytest.mark.parametrize("message", DAMAGE)
-def test_a_damaged_or_newer_file_is_refused(tmp_path, message):
-    document = json.loads(STORED.read_text())
-    DAMAGE[message](document)
+@pytest.mark.parametrize("stored, message", [(s, m) for s in DAMAGES for m in DAMAGES[s]])
+def test_a_damaged_or_newer_file_is_refused(tmp_path, stored, message):
+    document = json.loads(stored.read_text())
+    DAMAGES[stored][message](document)
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(ModelFileError, match=f"model.json.*{message}"):
         drn.load(tmp_path / "model.json")

@@ -34,7 +34,7 @@ def c_source(model: Model, prefix: str = "drn") -> str:
         "n": max(1, *(net.states for net in model.members)),
         "q": max(1, *(net.hidden for net in model.members)),
         "m": len(model.inputs),
-        "p": len(model.outputs),
+        "p": max(part.outputs for part in model.parts),
     }
     members = [
         {name: _padded(getattr(net, name), [sizes[a] for a in SHAPES[name]]) for name in SHAPES}

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drn.compiled import Array
+from drn.design.auto.apart import design_parts
 from drn.design.auto.data import join
-from drn.design.auto.designer import Progress, design
+from drn.design.auto.designer import Design, Progress
 from drn.design.auto.faults import warn_of_faults, without_faults
-from drn.design.auto.plan import Plan
+from drn.design.auto.plan import Plan, budget
 from drn.design.auto.recordings import Recordings, checked, saturation
 from drn.design.auto.scores import mean_square
 from drn.design.auto.team import trim
 from drn.design.auto.workers import working
 from drn.model import Model, Validation
+from drn.part import Part
 
 _PAPERS = ("gabp", "esbp")
 METHODS = ("auto", "linear", *_PAPERS)
@@ -102,39 +104,43 @@ def _fit(
     del us, ys
     papers = method in _PAPERS
     with working() as workers, np.errstate(all="ignore"):
-        plan = Plan.of(data, effort, one_fold=papers)
+        plan = Plan.of(data, budget(data, effort), one_fold=papers)
         if papers:
             from drn.design.compared import as_in_the_papers  # `auto` starts sooner without it
 
             found, shift, stretch = as_in_the_papers(
                 plan, workers, method, network, seed, effort, report
             )
+            designs, candidates = [found], found.candidates
         else:
-            found = design(plan, seed, method == "auto", workers, report)
+            designs, candidates = design_parts(plan, seed, method == "auto", workers, report)
             shift, stretch = np.zeros(1), np.ones(1)
-    rows = plan.held_out()
-    scores = (found.errors, found.mean_errors, found.linear_errors)
-    rmse, mean, linear = (
-        (np.sqrt(np.nan_to_num(mean_square(e), nan=1.0)) * y_scale).tolist() for e in scores
-    )
+    rmse, mean, linear = (np.hstack(list(map(_scores, designs))) * y_scale).tolist()
+    held_out = max(len(each.rows) for each in designs)
     model = Model(
-        members=tuple(found.members),
-        trim=trim(found.members),
+        parts=tuple(Part(tuple(each.members), trim(each.members), each.delays) for each in designs),
         inputs=plant.inputs,
         outputs=plant.outputs,
         u_offset=u_offset,
         u_scale=u_scale,
         y_offset=y_offset + y_scale * shift,
         y_scale=y_scale * stretch,
-        delays=found.delays,
         input_range=plant.input_range(),
         output_limits=limits,
         method=method,
-        validation=Validation(rmse, mean, linear, len(rows), found.candidates),
+        validation=Validation(rmse, mean, linear, held_out, candidates),
     )
     simulated = np.full(data.y.shape, np.nan)
-    simulated[rows] = y_offset + y_scale * (data.y[rows] + found.errors)
+    for each, (_, columns) in zip(designs, model.parts_and_columns(), strict=True):
+        standard = data.y[each.rows, columns] + each.errors
+        simulated[each.rows, columns] = y_offset[columns] + y_scale[columns] * standard
     return Fit(model, [simulated[run] for run in data.runs])
+
+
+def _scores(design: Design) -> Array:
+    """Rows with each output's held-out RMSE for the design, the mean and the best linear model."""
+    errors = (design.errors, design.mean_errors, design.linear_errors)
+    return np.sqrt(np.nan_to_num([mean_square(each) for each in errors], nan=1.0))
 
 
 def _check_settings(seed: Any, method: str, network: str | None, effort: Any) -> None:

@@ -109,8 +109,10 @@ def free_run(plant: Split, length: int, seed: int) -> Task:
     """The default model of a plant, over its training inputs again and again."""
     model = fit(*plant.train[0], seed=seed)
     u = np.resize(plant.train[0].u, (length, len(model.inputs)))
-    shared = ("trim", "delays", "u_offset", "u_scale", "y_offset", "y_scale", "output_limits")
+    shared = ("delays", "u_offset", "u_scale", "y_offset", "y_scale", "output_limits")
+    (part,) = model.parts
     given: Row = {"model": {name: getattr(model, name) for name in shared}, "u": u}
+    given["model"]["trim"] = part.trim
     given["members"] = [{name: getattr(net, name) for name in SHAPES} for net in model.members]
     size = f"{length:,} samples; {model.describe()}"
     return Task("Free run", size, lambda: model.simulate(u), [model.simulate(u)], "free_run", given)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.model import delayed
+from drn.part import delayed
 
 FOLDS = 4
 BLOCKS = 2 * FOLDS
@@ -55,6 +55,10 @@ class Data(NamedTuple):
         """At most so many samples from the start of the first run."""
         run = slice(0, min(self.runs[0].stop, samples))
         return Data(self.u[run], self.y[run], (run,), self.rows[run], self.limits)
+
+    def only(self, output: int) -> "Data":
+        """With one output alone."""
+        return self._replace(y=self.y[:, [output]], limits=self.limits[:, [output]])
 
     def without(self, held: Array) -> "Data":
         """With the outputs of the marked samples hidden."""

@@ -14,7 +14,6 @@ from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.plan import Plan
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import MOST_WEIGHTS
 from drn.design.auto.scores import EXACT, changes, drifts, evidence, networks_win, score
 from drn.design.auto.team import pick_team, strangers, team_errors, with_smooth
 from drn.design.auto.workers import Workers
@@ -29,6 +28,7 @@ class Design(NamedTuple):
 
     members: list[StateSpace]
     delays: tuple[int, ...]
+    rows: Array  # the held-out samples, counted through all recordings
     errors: Array
     mean_errors: Array
     linear_errors: Array
@@ -37,17 +37,19 @@ class Design(NamedTuple):
 
 def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: Progress) -> Design:
     """Choose and train a model, which is linear unless `nonlinear` allows networks."""
-    everything, data, work, onsets, any_effect, folds = plan
+    everything, data, work, onsets, any_effect, folds, most_weights = plan
     probe = Probe.of(data, np.random.default_rng(seed))
-    race = Race(
-        data, folds, probe, seed, workers, lambda spent: progress(min(spent / work, 0.99), stage)
-    )
+
+    def report(spent: float) -> None:
+        progress(min(spent / work, 0.99), stage)
+
+    race = Race(data, folds, probe, seed, workers, report, most_weights)
 
     # 3. The best linear model is the baseline, and linear models are the roots of all networks.
     stage = "linear models"
     best = search_linear(race, onsets, 0.2 * work)
     peers = [entry for entry in race.entries if entry.recipe.integrators == best.recipe.integrators]
-    linear = pick_team(peers, probe)
+    linear = pick_team(peers, probe, most_weights)
     if smooth := enter_smooth(race, linear[0], everything, 0.1 * work):
         linear = with_smooth(linear, smooth)
         peers.append(smooth)
@@ -62,7 +64,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         race.input_toll = 0.4 * best.error * bool(best.recipe.integrators)
         share = 0.85 if len(folds) > 1 else 0.75 if data is everything else 0.55
         ranked = search_networks(race, best, max(share * work - race.spent, 0.3 * work))
-        mixed = pick_team(ranked + peers, probe)
+        mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
             team = mixed
 
@@ -76,7 +78,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
     # 6. The winners go on to learn from the held-out samples too.
     stage = "final training"
     race.report(race.spent)
-    joining = strangers(team, race.entries)
+    joining = strangers(team, race.entries, most_weights)
     networks = final_networks(team, joining, race, everything, work)
     team = team + joining
 
@@ -89,9 +91,10 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
             net if net.drifting.any() else with_drift(net, residuals(net, late, score(errors)))
             for net in networks
         ]
-        networks = drifting if sum(net.weights for net in drifting) <= MOST_WEIGHTS else networks
+        networks = drifting if sum(net.weights for net in drifting) <= most_weights else networks
     candidates = [_candidate(entry, team, linear) for entry in race.entries]
-    return Design(networks, delays, errors, race.mean_errors(), team_errors(linear), candidates)
+    scores = errors, race.mean_errors(), team_errors(linear)
+    return Design(networks, delays, plan.held_out(), *scores, candidates)
 
 
 def _shows_an_effect(errors: Array, race: Race, luck: float) -> bool:

@@ -24,7 +24,8 @@ _LEAST_SHARE = 1 / 3  # of an output's squared error, for its faults to matter
 def without_faults(plant: Recordings, model: Model) -> Recordings:
     """The recordings with NaN for faulty outputs, or the very same ones if there are none."""
     y, runs = np.concatenate(plant.ys), []
-    model = replace(model, members=model.members[:1], trim=0)  # its leader is enough, and quick
+    leaders = (part._replace(members=part.members[:1], trim=0) for part in model.parts)
+    model = replace(model, parts=tuple(leaders))  # they are enough, and quick
     low, high = np.transpose([np.nanquantile(column, [0.02, 0.98]) for column in y.T])
     lead = WINDOW if len(plant.us) <= MOST_RUNS else 0  # finding more starts takes too long
     guessed = max(model.delays) + WINDOW - lead  # first samples, where only a wild value shows

@@ -36,7 +36,7 @@ def final_networks(
     for coloured noise, which makes the most of rare excursions, unless that was seen to do harm or
     the log has samples to spare.
     """
-    places, leader = members(team), team[0]
+    places, leader = members(team, race.most_weights), team[0]
     each = max(work - race.spent, 0.1 * work) / len(places)
     jobs = [_Job(entry, fold, entry.recipe, each, _allowance(entry)) for entry, fold in places]
     if strangers:

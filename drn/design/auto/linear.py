@@ -8,7 +8,7 @@ from drn.design.auto.arx import longest_lag, radius
 from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.modes import modal_cost, modal_order, most_poles, rings
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import MOST_WEIGHTS, Recipe, Source
+from drn.design.auto.recipe import Recipe, Source
 from drn.design.auto.retiming import retimed
 from drn.design.auto.scores import EXACT, mean_square
 from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
@@ -39,7 +39,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
         for i, order in enumerate(ORDERS[1:], 1):
             larger = recipe._replace(order=order)
             useless = order > 2 * p and i - ORDERS.index(best.recipe.order) > patience
-            dear = larger.weights(p) > MOST_WEIGHTS or order > 2 and 3 * race.cost(larger) > work
+            dear = not race.allows(larger) or order > 2 and 3 * race.cost(larger) > work
             if order > most or useless or dear:
                 break
             best = best_of([best.recipe, larger])
@@ -90,7 +90,7 @@ def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     for output in plain.integrators:  # beside a level, a log may hold outputs that settle
         others = tuple(each for each in summing.recipe.integrators if each != output)
         recipe = summing.recipe._replace(order=summing.recipe.order + 1, integrators=others)
-        fits = recipe.order <= most and recipe.weights(p) <= MOST_WEIGHTS
+        fits = recipe.order <= most and race.allows(recipe)
         if others and fits and race.spent < end:
             fewer = best_of([recipe])
             if fewer.merit < 1.1 * summing.merit and _settles(fewer, race.data.longest / BLOCKS):
@@ -143,7 +143,7 @@ def _enter_modal(race: Race, rival: Entry, work: float) -> list[Entry]:
             break
         order, error = modal_order(race.data.late(delays))
         recipe = Recipe(min(order, most), delays, source=Source.MODAL)
-        while recipe.weights(race.data.y.shape[1]) > MOST_WEIGHTS:
+        while not race.allows(recipe):
             recipe = recipe._replace(order=recipe.order - 2)
         if error < 0.8 * rival.error:
             entries.append(race.enter(recipe))
@@ -165,7 +165,10 @@ def enter_smooth(race: Race, rival: Entry, everything: Data, work: float) -> Ent
         lambda fold: needed_order(fold.full_model(recipe), fold.training.late(like.delays)),
         race.folds,
     )
-    entry = race.enter(recipe._replace(order=max(orders)))
+    recipe = recipe._replace(order=max(orders))
+    if not race.allows(recipe):
+        return None
+    entry = race.enter(recipe)
     race.train([entry], work, 3)
     return entry if entry.straying < 1 else None  # under feedback it may be an integrator astray
 

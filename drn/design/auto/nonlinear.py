@@ -6,7 +6,7 @@ from itertools import count, islice
 import numpy as np
 
 from drn.design.auto.race import Entry, Race
-from drn.design.auto.recipe import MOST_WEIGHTS, Place, Recipe, Source
+from drn.design.auto.recipe import Place, Recipe, Source
 from drn.design.auto.scores import EXACT, clearly_better, doubt, drifts
 
 _ROUNDS = 6
@@ -75,8 +75,7 @@ def _admit(race: Race, offers: list[Offer], room: float, overdraft: float) -> li
     admitted: list[Entry] = []
     for recipe, parent in offers:
         price, known = _STINT * race.cost(recipe), any(e.recipe == recipe for e in race.entries)
-        small = recipe.weights(race.data.y.shape[1]) <= MOST_WEIGHTS
-        if small and not known and price <= (room if admitted else overdraft):
+        if race.allows(recipe) and not known and price <= (room if admitted else overdraft):
             admitted.append(race.enter(recipe, parent))
             room -= price
     return admitted

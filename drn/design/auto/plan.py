@@ -8,9 +8,15 @@ from drn.compiled import Array
 from drn.design.auto.arx import dead_times
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
 from drn.design.auto.fold import Fold
-from drn.design.auto.recipe import Recipe
+from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 
 _CROSS_VALIDATED = 2500  # longer records hold out one fold only
+
+
+def budget(everything: Data, effort: float) -> float:
+    """The work for a log. On a short record, a wider search mostly finds luckier models."""
+    work = effort * float(np.clip(0.1 * everything.y.size ** (2 / 3), 3.0, 70.0))
+    return 1.5 * work if len(everything.y) > _CROSS_VALIDATED else work
 
 
 class Plan(NamedTuple):
@@ -22,14 +28,12 @@ class Plan(NamedTuple):
     onsets: tuple[int, ...]  # each input's dead time
     any_effect: bool  # whether an input was seen to have one
     folds: list[Fold]
+    most_weights: int = MOST_WEIGHTS
 
     @classmethod
-    def of(cls, everything: Data, effort: float, one_fold: bool) -> "Plan":
+    def of(cls, everything: Data, work: float, one_fold: bool = False) -> "Plan":
         """`one_fold` holds out a single fold, even of a short record."""
         # 1. A budget of work sets how many samples the search uses.
-        work = effort * float(np.clip(0.1 * everything.y.size ** (2 / 3), 3.0, 70.0))
-        # On a short record, a wider search mostly finds luckier models.
-        work *= 1.5 if len(everything.y) > _CROSS_VALIDATED else 1
         m, p = everything.u.shape[1], everything.y.shape[1]
         typical = Recipe(3 + p, (0,) * m, hidden=8)
         data = excerpt(everything, max(work / 2000 / typical.cost_per_sample(p), 3000))

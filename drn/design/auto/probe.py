@@ -6,8 +6,8 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.data import Data
-from drn.model import delayed
 from drn.networks.statespace import Packed, StateSpace
+from drn.part import delayed
 
 _STRETCH = 1.2
 _SHORT = 500  # samples

@@ -11,7 +11,7 @@ from drn.design.auto.arx import radius
 from drn.design.auto.data import BLOCKS, Data
 from drn.design.auto.fold import Fold
 from drn.design.auto.probe import Probe
-from drn.design.auto.recipe import Recipe, deepened, reading, widened
+from drn.design.auto.recipe import MOST_WEIGHTS, Recipe, deepened, reading, widened
 from drn.design.auto.scores import MOST_DOUBT, doubt, drifts, mostly_offsets, score
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
@@ -116,6 +116,7 @@ class Race:
     seed: int
     workers: Workers
     report: Callable[[float], None]  # told the work spent so far
+    most_weights: int = MOST_WEIGHTS
     entries: list[Entry] = field(default_factory=list)
     spent: float = 0.0
     input_toll: float = 0.0  # on each route from the input to the hidden units: direct, or a state
@@ -126,6 +127,10 @@ class Race:
         toll = self.input_toll * routes if recipe.hidden and not recipe.curved else 0.0
         self.entries.append(Entry(recipe, len(self.entries), parent, toll))
         return self.entries[-1]
+
+    def allows(self, recipe: Recipe) -> bool:
+        """Whether it has few enough weights."""
+        return recipe.weights(self.data.y.shape[1]) <= self.most_weights
 
     def cost(self, recipe: Recipe) -> float:
         """The work of one iteration on every fold."""

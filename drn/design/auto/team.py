@@ -8,10 +8,10 @@ from drn.compiled import Array
 from drn.design.auto.drift import DRIFT_WEIGHTS
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry
-from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
+from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import EXACT, doubt, drifts, score
-from drn.model import combine
 from drn.networks.statespace import StateSpace
+from drn.part import combine
 
 _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
@@ -39,7 +39,7 @@ def _risk(entry: Entry, probe: Probe) -> float:
     return entry.merit * doubted * (1 + 2 * short * slow)
 
 
-def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
+def pick_team(entries: list[Entry], probe: Probe, most_weights: int) -> list[Entry]:
     """The broadest spread of the better entries that gains on the leader, or else the leader.
 
     Errors that drift, like those of networks on a short record, say little about which entry is
@@ -56,13 +56,13 @@ def pick_team(entries: list[Entry], probe: Probe) -> list[Entry]:
     networks = any(entry.recipe.hidden for entry in alike)
     for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
         near = [entry for entry in alike if risks[entry] <= breadth * risks[leader]]
-        team = _within_limit(_spread(near, min(len(near), _MOST_ENTRIES)))
+        team = _within_limit(_spread(near, min(len(near), _MOST_ENTRIES)), most_weights)
         if score(team_errors(team)) < leader.error * (1 + luck if unsure else 0.99):
             return team
     return team if unsure else [leader]
 
 
-def strangers(team: list[Entry], entries: list[Entry]) -> list[Entry]:
+def strangers(team: list[Entry], entries: list[Entry], most_weights: int) -> list[Entry]:
     """The best networks of as many other families as can join and leave the error within luck.
 
     On a single fold the leaders descend from the same few random starts, and beyond the recorded
@@ -75,7 +75,7 @@ def strangers(team: list[Entry], entries: list[Entry]) -> list[Entry]:
     for entry in _alike(leader, sorted(entries, key=lambda entry: entry.merit)):
         if entry.recipe.hidden and entry.merit <= 3 * leader.merit:
             families.setdefault(entry.founder, entry)
-    wide = _within_limit(list(dict.fromkeys([*team, *families.values()]))[:_MOST_MEMBERS])
+    wide = _within_limit(list(dict.fromkeys([*team, *families.values()])), most_weights)
     most = score(team_errors(team)) * (1 + doubt(leader.errors))
     sizes = range(len(wide), max(len(team), 2), -1)
     return next((wide[len(team) : n] for n in sizes if score(team_errors(wide[:n])) <= most), [])
@@ -92,13 +92,13 @@ def with_smooth(team: list[Entry], smooth: Entry) -> list[Entry]:
     return min(choices, key=lambda choice: choice[1] * score(team_errors(choice[0])))[0]
 
 
-def members(team: list[Entry]) -> list[tuple[Entry, int]]:
+def members(team: list[Entry], most_weights: int) -> list[tuple[Entry, int]]:
     """Which entry and which fold each member of the model comes from.
 
     One member is enough for a linear entry alone, since its folds train to the same weights.
     """
     folds = len(team[0].trials) if any(entry.recipe.hidden for entry in team) else 1
-    chosen = _within_limit((team * folds)[:_MOST_MEMBERS])
+    chosen = _within_limit(team * folds, most_weights)
     places = {entry: i for i, entry in enumerate(dict.fromkeys(team))}
     return [
         (entry, (places[entry] + chosen[:i].count(entry)) % len(entry.trials))
@@ -123,7 +123,7 @@ def _spread(entries: list[Entry], count: int) -> list[Entry]:
     return [entries[i] for i in np.linspace(0, len(entries) - 1, count).round().astype(int)]
 
 
-def _within_limit(entries: list[Entry]) -> list[Entry]:
+def _within_limit(entries: list[Entry], most_weights: int) -> list[Entry]:
     p = entries[0].errors.shape[1]
     weights = np.cumsum([e.recipe.weights(p) + e.levelled * p * DRIFT_WEIGHTS for e in entries])
-    return entries[: max(int(np.sum(weights <= MOST_WEIGHTS)), 1)]
+    return entries[: int(np.clip(np.sum(weights <= most_weights), 1, _MOST_MEMBERS))]
