@@ -20,6 +20,9 @@ NONE_UNKNOWN = np.empty((0, 0, 0))
 _NUDGE = 1e-6
 _STEPS = np.r_[0, 0.5 ** np.arange(8)]  # shares of a Gauss-Newton step
 _LEVELS = 0.25 ** np.arange(14)  # noise variances to consider, relative to the given one
+_LOST = 10  # a mean squared misfit, relative to the noise, that betrays a false minimum
+_GROWTH = np.array([1, 2, 3, 4, 6, 8, 12, 20, 40])  # measured samples
+_ALL = slice(None)
 _SHAPES = 20  # for each input's past, or fewer beyond 12 inputs
 _INPUT_MEMORY = 20  # samples
 
@@ -107,19 +110,23 @@ def improved_start(
 def likeliest_start(
     network: StateSpace, u: Array, y: Array, noise: Array, unknown: Array = NONE_UNKNOWN
 ) -> Array:
-    """Descend from the default start, from zero and from a settled state, and take the best end."""
+    """Descend from the default start, from zero and from a settled state, and take the best end.
+
+    A network that differentiates its input is so sensitive that all three can end in false minima.
+    The samples are then taken in a few at a time, since a short run is more nearly linear.
+    """
     if network.states + len(unknown) == 0 or not np.isfinite(y).any():
         return np.pad(network.x0, (0, len(unknown)))
 
-    def costs(starts: Array, level: float) -> Array:
-        misfits = _misfit(network.packed, u, y, noise, starts, unknown)
+    def costs(starts: Array, level: float, rows: slice = _ALL) -> Array:
+        misfits = _misfit(network.packed, u[rows], y[rows], noise, starts, unknown)
         return np.vecdot(misfits, misfits) / level + np.vecdot(starts, starts)
 
-    def descend(x: Array) -> tuple[Array, float]:
+    def descend(x: Array, rows: slice = _ALL) -> tuple[Array, float]:
         for _ in range(20):
-            aim, level = improved_start(network.packed, u, y, noise, x, unknown)
+            aim, level = improved_start(network.packed, u[rows], y[rows], noise, x, unknown)
             trials = x + (aim - x) * _STEPS[:, None]
-            values = costs(trials, level)
+            values = costs(trials, level, rows)
             better = values < values[0] - 1e-3
             if not better.any():
                 break
@@ -127,7 +134,12 @@ def likeliest_start(
         return x, level
 
     settled = network.trajectory(np.repeat(u[:1], 200, axis=0))[-1]
-    firsts = network.x0, np.zeros(network.states), settled
-    ends = [descend(np.pad(x, (0, len(unknown)))) for x in firsts]
+    firsts = np.pad([network.x0, 0 * settled, settled], ((0, 0), (0, len(unknown))))
+    ends, known = [descend(x) for x in firsts], np.isfinite(y)
+    if network.hidden and costs(np.array([x for x, _ in ends]), 1.0).min() > _LOST * known.sum():
+        x, stops = firsts[-1], np.flatnonzero(known.any(axis=1)) + 1
+        for count in _GROWTH[len(stops) > _GROWTH]:
+            x, _ = descend(x, slice(stops[count - 1]))
+        ends.append(descend(x))
     level = min(level for _, level in ends)
     return min((x for x, _ in ends), key=lambda x: costs(x[None], level)[0])
