@@ -115,6 +115,23 @@ def test_networks_are_not_bound_to_a_dead_time_that_explains_nothing(monkeypatch
     assert error_on_new_input(drn.fit(u, noisy(plant(u)), effort=0.5), plant) < 5 * NOISE
 
 
+def test_a_dead_time_is_found_before_an_even_curve():
+    def plant(u):
+        return lag(u**2, delay=40)
+
+    half = np.repeat(np.random.default_rng(0).uniform(-1, 1, 150), 4)
+    u = np.r_[half, -half]
+    model = drn.fit(u, noisy(plant(u)), effort=0.5)
+    assert error_on_new_input(model, plant, skip=70) < 2 * NOISE
+
+
+def test_many_inputs_without_effect_give_a_constant():
+    u = np.column_stack([steps(300, seed) for seed in range(10)])
+    y = lag(np.random.default_rng(0).normal(size=300))
+    simulated = drn.fit(u, y, effort=0.3).simulate(u)
+    np.testing.assert_allclose(simulated, y.mean(), atol=0.1 * y.std())
+
+
 @pytest.mark.parametrize("seed", [1, 2, 6, 8])
 def test_an_integrator_starts_by_default_where_its_record_did(seed):
     u = steps(600)

@@ -99,6 +99,19 @@ def test_clean_outputs_reveal_the_start_state_despite_gaps():
     np.testing.assert_allclose(likeliest_start(net, u, y, np.full(2, 0.1)), [1.5, -0.7], atol=1e-4)
 
 
+def test_the_start_state_is_found_where_a_run_is_very_sensitive_to_it():
+    def misses(seed):
+        rng = np.random.default_rng(seed)
+        net = random_network((3, 1, 1, 6), seed, A=0.5 * np.eye(3), C=np.ones((1, 3)))
+        net = replace(net, Wx=8 * net.Wx, Vx=3 * net.Vx)
+        u, start = inputs(20, 1), rng.normal(size=3)
+        y = net.simulate(u, start)
+        found = likeliest_start(net, u, y, np.full(1, 0.001))
+        return np.abs(net.simulate(u, found) - y).max() > 0.01
+
+    assert sum(map(misses, range(40))) <= 4  # twice as many with all samples at once
+
+
 def test_one_noisy_output_gives_the_gaussian_posterior_mean():
     net = StateSpace.of(1, 1, 1, 0, A=[[0.5]], C=[[2.0]])
     start = likeliest_start(net, np.zeros((1, 1)), np.array([[3.0]]), np.ones(1))

@@ -99,6 +99,15 @@ def dead_times(data: Data) -> tuple[int | None, ...]:
     return tuple(onsets)
 
 
+def dead_times_of_squares(data: Data, onsets: tuple[int | None, ...]) -> dict[int, int]:
+    """The dead times of inputs that have none among the `onsets`, but whose squares help."""
+    unseen = np.array([onset is None for onset in onsets]) & data.u.any(axis=0)
+    if not unseen.any():
+        return {}
+    found = dead_times(data._replace(u=np.where(unseen, data.u**2 - 1, data.u)))
+    return {j: onset for j, onset in enumerate(found) if unseen[j] and onset}
+
+
 def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int | None]:
     """Where the most telling window of lags starts, and the first lag that is needed beside it."""
 

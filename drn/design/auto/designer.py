@@ -9,7 +9,7 @@ from drn.compiled import Array
 from drn.design.auto.drift import with_drift
 from drn.design.auto.final import final_networks
 from drn.design.auto.fold import WINDOW, residuals
-from drn.design.auto.linear import enter_smooth, search_linear
+from drn.design.auto.linear import enter_smooth, search_linear, static_fallback
 from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.plan import Plan
 from drn.design.auto.probe import Probe
@@ -37,7 +37,7 @@ class Design(NamedTuple):
 
 def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: Progress) -> Design:
     """Choose and train a model, which is linear unless `nonlinear` allows networks."""
-    everything, data, work, onsets, any_effect, folds, most_weights = plan
+    everything, data, work, onsets, even_onsets, any_effect, folds, most_weights = plan
     probe = Probe.of(data, np.random.default_rng(seed))
 
     def report(spent: float) -> None:
@@ -63,7 +63,9 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         # in the input then passes for one in the state, and the integrator sums up the mistake.
         race.input_toll = 0.4 * best.error * bool(best.recipe.integrators)
         share = 0.85 if len(folds) > 1 else 0.75 if data is everything else 0.55
-        ranked = search_networks(race, best, max(share * work - race.spent, 0.3 * work))
+        ranked = search_networks(
+            race, best, even_onsets, max(share * work - race.spent, 0.3 * work)
+        )
         mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
             team = mixed
@@ -71,7 +73,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     luck = 0 if any_effect else 10  # an effect found in step 2 is no accident
     if not _shows_an_effect(team_errors(linear), race, luck):
-        linear = race.entries[:1]  # the static one
+        linear = [static_fallback(race)]
     if not _shows_an_effect(team_errors(team), race, 2 * luck):  # more tries, so more luck
         team = linear
 

@@ -23,76 +23,99 @@ _merit = attrgetter("merit")
 
 def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
     """Enter linear candidates, one choice after another, and return the best."""
-    tried: dict[Recipe, Entry] = {}
-    p = race.data.y.shape[1]
-    most = min(longest_lag(fold.training) for fold in race.folds) * p
+    search = _Search(race, work)
+    best = _best_timed(search, onsets)
+    for entry in sorted(search.tried.values(), key=_merit)[:3]:
+        if entry.error < np.inf:
+            coloured = search.best_of([entry.recipe._replace(coloured=True)], entry)
+            best = min(best, coloured, key=_merit)
+    if best.recipe.order:
+        best = search.best_of([best.recipe, best.recipe._replace(direct=False)])
+    best = search.best_of([best.recipe, best.recipe._replace(unused=race.idle_inputs(best))], best)
+    return _best_with_integrators(search, _best_with_modes(race, best, work))
 
-    def best_of(recipes: list[Recipe], parent: Entry | None = None) -> Entry:
-        new = [recipe for recipe in dict.fromkeys(recipes) if recipe not in tried]
-        tried.update({recipe: race.enter(recipe, parent) for recipe in new})
-        race.train([tried[recipe] for recipe in new], len(new) * work / 16, _ITERATIONS)
-        return min((tried[recipe] for recipe in recipes), key=_merit)
 
-    def best_order(recipe: Recipe, patience: int) -> Entry:
+class _Search:
+    """Trains each recipe once, however often it is asked about."""
+
+    def __init__(self, race: Race, work: float) -> None:
+        self.race, self.work, self.tried = race, work, dict[Recipe, Entry]()
+        self.outputs = race.data.y.shape[1]
+        self._most = min(longest_lag(fold.training) for fold in race.folds) * self.outputs
+
+    def allows(self, recipe: Recipe) -> bool:
+        """Whether the ARX model has so many states, and the model room for them."""
+        return recipe.order <= self._most and self.race.allows(recipe)
+
+    def best_of(self, recipes: list[Recipe], parent: Entry | None = None) -> Entry:
+        """The best of these. New ones start from the parent's networks, if there is one."""
+        new = [self.race.enter(r, parent) for r in dict.fromkeys(recipes) if r not in self.tried]
+        self.tried.update({entry.recipe: entry for entry in new})
+        self.race.train(new, len(new) * self.work / 16, _ITERATIONS)
+        return min((self.tried[recipe] for recipe in recipes), key=_merit)
+
+    def best_order(self, recipe: Recipe, patience: int) -> Entry:
         """Raise the order until it has stopped helping."""
-        best = best_of([recipe._replace(order=0)])
+        best = self.best_of([recipe._replace(order=0)])
         for i, order in enumerate(ORDERS[1:], 1):
             larger = recipe._replace(order=order)
-            useless = order > 2 * p and i - ORDERS.index(best.recipe.order) > patience
-            dear = not race.allows(larger) or order > 2 and 3 * race.cost(larger) > work
-            if order > most or useless or dear:
+            useless = order > 2 * self.outputs and i - ORDERS.index(best.recipe.order) > patience
+            dear = order > 2 and 3 * self.race.cost(larger) > self.work
+            if useless or dear or not self.allows(larger):
                 break
-            best = best_of([best.recipe, larger])
+            best = self.best_of([best.recipe, larger])
         return best
+
+
+def _best_timed(search: _Search, onsets: tuple[int, ...]) -> Entry:
+    """The best order and dead times."""
 
     def timed(entry: Entry, choices: list[tuple[int, ...]]) -> list[Recipe]:
         """Each set of dead times, at the entry's order and at a low one."""
-        orders = sorted({entry.recipe.order, min(entry.recipe.order, 2 * p)})
+        orders = sorted({entry.recipe.order, min(entry.recipe.order, 2 * search.outputs)})
         return [Recipe(order, delays) for delays in choices for order in orders]
 
     # One sample less than the onset leaves room for the direct term, and for a late estimate.
     late = tuple(max(onset - 1, 0) for onset in onsets)
-    best = best_order(Recipe(0, late), 3)
+    best = search.best_order(Recipe(0, late), 3)
     if any(onsets):
         early = tuple(max(min(onset - 3, onset * 3 // 4), 0) for onset in onsets)
         choices = [late, onsets, early, (0,) * len(late)]
         longest = np.argsort(late)[::-1][: 3 * (len(late) > 1)]
         choices += [(*late[:j], 0, *late[j + 1 :]) for j in longest]
-        best = best_of(timed(best, choices))
-        best = min(best, best_order(best.recipe, 2), key=_merit)
+        best = search.best_of(timed(best, choices))
+        best = min(best, search.best_order(best.recipe, 2), key=_merit)
     for _ in range(_RETIMINGS):
         if best.error == np.inf or not best.recipe.order:  # a static model takes a lag for one
             break
-        delays = retimed(*best.trials[0].result(), best.recipe.delays, race.data)
+        delays = retimed(*best.trials[0].result(), best.recipe.delays, search.race.data)
         if delays == best.recipe.delays:
             break
-        holder, best = best, best_of([best.recipe, *timed(best, [delays])])
+        holder, best = best, search.best_of([best.recipe, *timed(best, [delays])])
         if best is holder:
             break
-        best = min(best, best_order(best.recipe, 2), key=_merit)
-    for entry in sorted(tried.values(), key=_merit)[:3]:
-        if entry.error < np.inf:
-            best = min(best, best_of([entry.recipe._replace(coloured=True)], entry), key=_merit)
-    if best.recipe.order:
-        best = best_of([best.recipe, best.recipe._replace(direct=False)])
-    best = best_of([best.recipe, best.recipe._replace(unused=race.idle_inputs(best))], best)
-    best = _best_with_modes(race, best, work)
+        best = min(best, search.best_order(best.recipe, 2), key=_merit)
+    return best
 
+
+def _best_with_integrators(search: _Search, best: Entry) -> Entry:
+    """The stable leader, or an integrating model that deserves its place."""
+    race = search.race
     plain = Recipe(0, best.recipe.delays, integrators=_wandering(race))
     if not plain.integrators:
         return best
     # A held-out stretch is too short to tell an integrator from a slow pole, so the poles count.
     integrates = min(race.dominant_memory(), best.memory / race.data.longest) > 0.5
-    if not integrates and best_of([plain._replace(order=p, coloured=True)]).merit > best.merit:
+    typical = plain._replace(order=search.outputs, coloured=True)
+    if not integrates and search.best_of([typical]).merit > best.merit:
         return best
-    summing = min((best_order(plain._replace(coloured=c), 2) for c in (False, True)), key=_merit)
-    end = race.spent + work / 2
+    colours = (search.best_order(plain._replace(coloured=c), 2) for c in (False, True))
+    summing, end = min(colours, key=_merit), race.spent + search.work / 2
     for output in plain.integrators:  # beside a level, a log may hold outputs that settle
         others = tuple(each for each in summing.recipe.integrators if each != output)
         recipe = summing.recipe._replace(order=summing.recipe.order + 1, integrators=others)
-        fits = recipe.order <= most and race.allows(recipe)
-        if others and fits and race.spent < end:
-            fewer = best_of([recipe])
+        if others and search.allows(recipe) and race.spent < end:
+            fewer = search.best_of([recipe])
             if fewer.merit < 1.1 * summing.merit and _settles(fewer, race.data.longest / BLOCKS):
                 summing = fewer
     if summing.straying > max(best.straying, 0.5):
@@ -171,6 +194,14 @@ def enter_smooth(race: Race, rival: Entry, everything: Data, work: float) -> Ent
     entry = race.enter(recipe)
     race.train([entry], work, 3)
     return entry if entry.straying < 1 else None  # under feedback it may be an integrator astray
+
+
+def static_fallback(race: Race) -> Entry:
+    """The static model, or a constant if that is no worse, as where many inputs fit by chance."""
+    static = race.entries[0]
+    constant = race.enter(static.recipe._replace(direct=False))
+    race.train([constant], 0.0, 3)
+    return min(constant, static, key=_merit)
 
 
 def _wandering(race: Race) -> tuple[int, ...]:

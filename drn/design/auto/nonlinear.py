@@ -24,12 +24,13 @@ _PLACES_INTEGRATING = (Place.LOOP, Place.ALL, Place.LOOP, Place.INPUT, Place.LOO
 Offer = tuple[Recipe, Entry]  # a recipe, and the entry whose networks it would start from
 
 
-def search_networks(race: Race, linear: Entry, work: float) -> list[Entry]:
+def search_networks(race: Race, linear: Entry, onsets: dict[int, int], work: float) -> list[Entry]:
     """Race networks that grow out of the linear candidates, and return the sound ones.
 
+    `onsets` are the dead times of inputs whose effect no linear model shows.
     Curves after an integrator pay no toll, so they race apart, and only if much is left to explain.
     """
-    ranked = _halving(race, linear, _newcomers(race, linear), work)
+    ranked = _halving(race, linear, _newcomers(race, linear, onsets), work)
     least = min((entry.error for entry in ranked), default=np.inf)
     if least > linear.error / 10 and (offers := _curves(race, linear)):
         curves = _halving(race, linear, iter(offers), _CURVE_SHARE * work)
@@ -81,7 +82,7 @@ def _admit(race: Race, offers: list[Offer], room: float, overdraft: float) -> li
     return admitted
 
 
-def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
+def _newcomers(race: Race, linear: Entry, onsets: dict[int, int]) -> Iterator[Offer]:
     """Recipes of all kinds without end, each on the best linear candidate of some order."""
     bases: dict[int, Entry] = {}
     for entry in [linear, *sorted(race.entries, key=lambda entry: entry.merit)]:
@@ -99,6 +100,8 @@ def _newcomers(race: Race, linear: Entry) -> Iterator[Offer]:
     turns, delays = np.full(len(parents), 0.5), [_shortest_delays(race, linear)]
     if not clearly_better(linear.errors, race.mean_errors()):  # its dead times may be accidents
         delays.append((0,) * len(delays[0]))
+    if onsets:  # one sample less leaves room for a late estimate
+        delays.insert(0, tuple(onsets.get(j, own + 1) - 1 for j, own in enumerate(delays[-1])))
     for i in count():
         chosen = int(np.argmax(odds / turns))
         turns[chosen] += 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import dead_times
+from drn.design.auto.arx import dead_times, dead_times_of_squares
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
 from drn.design.auto.fold import Fold
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
@@ -26,6 +26,7 @@ class Plan(NamedTuple):
     data: Data  # the samples that the search uses
     work: float  # in the units of `Recipe.cost`
     onsets: tuple[int, ...]  # each input's dead time
+    even_onsets: dict[int, int]  # those of inputs that act only through an even curve
     any_effect: bool  # whether an input was seen to have one
     folds: list[Fold]
     most_weights: int = MOST_WEIGHTS
@@ -41,11 +42,12 @@ class Plan(NamedTuple):
         # 2. Estimate dead times, and set the held-out folds aside.
         effects = dead_times(data)
         onsets = tuple(onset or 0 for onset in effects)
-        block = blocks(data, max(onsets))
+        even = dead_times_of_squares(data, effects)
+        block = blocks(data, max([*onsets, *even.values()]))
         short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost_on(data) < work
         numbers = range(FOLDS) if short and not one_fold else [FOLDS - 1]
         folds = [Fold(data, block, number) for number in numbers]
-        return cls(everything, data, work, onsets, set(effects) != {None}, folds)
+        return cls(everything, data, work, onsets, even, set(effects) != {None}, folds)
 
     def held_out(self) -> Array:
         """The held-out samples, counted through all recordings."""
