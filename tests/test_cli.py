@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from models import INPUTS, KINDS, model_of
+from models import INPUTS, KINDS, model_of, network
 
 import drn
 from drn.app.cli import main
@@ -220,6 +220,15 @@ def test_simulate_refuses_another_sample_time(run):
 def test_names_are_no_spreadsheet_formulas(simulate):
     out, _ = simulate(plant_log(), model=replace(MODEL, outputs=("=1+1", 'a,"b"')))
     assert list(out) == ["time", "'=1+1", 'a,"b"']
+
+
+def test_a_perfect_model_passes_the_residual_tests_despite_a_long_dead_time():
+    rng = np.random.default_rng(0)
+    model = model_of(network(rng, 2, 0, inputs=1, outputs=1), delays=(60,))
+    u = np.repeat(rng.normal(size=(110, 1)), 10, axis=0)
+    y = model.simulate(u)[100:] + rng.normal(0, 0.01, (1000, 1))
+    log = Log([u[100:]], [y], model.inputs, model.outputs, 0.5, {}, sources=[], notes=[], rows=[])
+    assert "Not correlated with its own past" in report_html(model, log, [y + 0.1], {})
 
 
 def test_the_report_is_offline_and_names_stay_text():

@@ -37,7 +37,10 @@ def report_html(
     chosen = sorted(np.argsort([-len(u) for u in log.u], kind="stable")[:_RECORDINGS])
     u, y = [log.u[i] for i in chosen], [log.y[i] for i in chosen]
     runs = [model.simulate(each, measured[:WARMUP]) for each, measured in zip(u, y, strict=True)]
-    residuals = residual_tests(u, [a - b for a, b in zip(y, runs, strict=True)])
+    errors = [a - b for a, b in zip(y, runs, strict=True)]
+    for each in errors:  # until the dead time has passed, a run rests on a guess at earlier inputs
+        each[WARMUP : WARMUP + max(model.delays)] = np.nan
+    residuals = residual_tests(u, errors)
     tests = _step_tests(model, log)
     colour = COLOURS.get(model.method, COLOURS["auto"])
     outputs = []
