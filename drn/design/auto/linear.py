@@ -168,7 +168,7 @@ def _enter_modal(race: Race, rival: Entry, work: float) -> list[Entry]:
         recipe = Recipe(min(order, most), delays, source=Source.MODAL)
         while not race.allows(recipe):
             recipe = recipe._replace(order=recipe.order - 2)
-        if error < 0.8 * rival.error:
+        if recipe.order and error < 0.8 * rival.error:
             entries.append(race.enter(recipe))
     race.train(entries, work, 3)
     return entries
