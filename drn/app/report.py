@@ -12,7 +12,7 @@ from drn.app.simulate import WARMUP
 from drn.app.style import COLOURS
 from drn.app.templating import render
 from drn.app.verdict import scores, verdict
-from drn.model import Model
+from drn.model import Candidate, Model
 from drn.records.logs import Log
 
 _RECORDINGS = 20  # the longest so many are simulated
@@ -38,8 +38,9 @@ def report_html(
     u, y = [log.u[i] for i in chosen], [log.y[i] for i in chosen]
     runs = [model.simulate(each, measured[:WARMUP]) for each, measured in zip(u, y, strict=True)]
     errors = [a - b for a, b in zip(y, runs, strict=True)]
-    for each in errors:  # until the dead time has passed, a run rests on a guess at earlier inputs
-        each[WARMUP : WARMUP + max(model.delays)] = np.nan
+    for part, columns in model.parts_and_columns():
+        for each in errors:  # until the dead time has passed, a run rests on a guess at past inputs
+            each[WARMUP : WARMUP + max(part.delays), columns] = np.nan
     residuals = residual_tests(u, errors)
     tests = _step_tests(model, log)
     colour = COLOURS.get(model.method, COLOURS["auto"])
@@ -81,7 +82,7 @@ def report_html(
         verdict=sentences,
         outputs=outputs,
         step_tests=tests,
-        candidates=sorted(model.validation.candidates, key=lambda c: (c.error is None, c.error)),
+        candidates=sorted(model.validation.candidates, key=_place),
         samples=sum(map(len, log.u)),
         simulated=len(chosen),
         warmup=WARMUP,
@@ -89,6 +90,12 @@ def report_html(
         duration=duration,
         provenance=provenance(settings),
     )
+
+
+def _place(candidate: Candidate) -> tuple:
+    """Errors compare only among candidates for the same outputs, as in "output 2 alone: …"."""
+    outputs = candidate.structure.rpartition(": ")[0]
+    return len(outputs), outputs, candidate.error is None, candidate.error
 
 
 def _largest(sizes: list[float]) -> list[int]:

@@ -4,6 +4,8 @@ Outputs that share their dynamics learn from each other. Those that do not need 
 hidden units than one network can train, or dead times of their own.
 """
 
+from functools import cache
+
 import numpy as np
 
 from drn.compiled import Array
@@ -26,18 +28,18 @@ def design_parts(
     p, left = joint.errors.shape[1], _beyond_white_noise(joint.errors)
     alone: dict[int, Design] = {}
 
+    @cache
     def compared(output: int) -> tuple[Array, Array]:
         """The output's held-out errors when it is designed alone, and with the others."""
-        if output not in alone:
-            own = Plan.of(plan.everything.only(output), _SHARE * plan.work / p)
-            own, stage = own._replace(most_weights=MOST_WEIGHTS // p), f"output {output + 1} alone"
-            alone[output] = design(own, seed, nonlinear, workers, lambda *_: progress(0.99, stage))
+        own = Plan.of(plan.everything.only(output), _SHARE * plan.work / p)
+        own, stage = own._replace(most_weights=MOST_WEIGHTS // p), f"output {output + 1} alone"
+        alone[output] = design(own, seed, nonlinear, workers, lambda *_: progress(0.99, stage))
         return _side_by_side(alone[output], joint, output)
 
     # The third of the outputs with the most to gain show whether the rest are worth trying.
     first = [j for j in np.argsort(-left)[: (p + 1) // 3].tolist() if left[j] > _SMALL]
     if any(score(own) * (1.25 + doubt(own)) < score(other) for own, other in map(compared, first)):
-        errors = np.nansum([list(map(_rms, compared(j))) for j in range(p)], axis=0)
+        errors = np.nansum([np.sqrt([*map(mean_square, compared(j))]) for j in range(p)], axis=0)
         weights = sum(net.weights for each in alone.values() for net in each.members)
         if errors[0] < 0.9 * errors[1] and weights <= MOST_WEIGHTS:
             return [alone[j] for j in range(p)], _beaten(joint.candidates) + _named(alone)
@@ -57,10 +59,6 @@ def _side_by_side(own: Design, joint: Design, output: int) -> tuple[Array, Array
     if 2 * len(shared) < min(len(own.rows), len(joint.rows)):
         return own.errors, other
     return own.errors[here], other[there]
-
-
-def _rms(errors: Array) -> float:
-    return float(np.sqrt(mean_square(errors)[0]))
 
 
 def _named(alone: dict[int, Design]) -> list[Candidate]:

@@ -13,7 +13,8 @@ from drn.design.auto.data import Data
 from drn.design.auto.error import pole_limit
 from drn.networks.statespace import StateSpace
 
-_LONGEST_DELAY = 400
+_MOST_LAGS = 400  # samples, or blocks of `stride` samples
+_LONGEST_DELAY = 2000  # samples
 _WINDOW = 4  # consecutive lags of an input that have to explain its effect
 _MOST_ROWS = 6000
 
@@ -68,14 +69,17 @@ def ridged(gram: Array, extra: float = 0.0) -> Array:
     return gram + (extra + 1e-11 * (np.abs(gram).max(initial=0) + 1)) * np.eye(size)
 
 
-def longest_delay(data: Data) -> int:
+def longest_delay(data: Data, stride: int = 1) -> int:
     """The longest dead time that is looked for: a third of a run, up to its last output."""
     ages = (np.arange(len(data.y)) - data.firsts())[np.isfinite(data.y).any(axis=1)]
-    return min(_LONGEST_DELAY, int(ages.max(initial=0) + 1) // 3)
+    return min(_MOST_LAGS * stride, _LONGEST_DELAY, int(ages.max(initial=0) + 1) // 3)
 
 
-def dead_times(data: Data) -> tuple[int | None, ...]:
-    """For each input, the first lag at which it helps to predict an output, if it ever does."""
+def dead_times(data: Data, modulating: Array | None = None) -> tuple[int | None, ...]:
+    """For each input, the first lag at which it helps to predict an output, if it ever does.
+
+    The inputs marked as `modulating` count times that output's previous value.
+    """
     (samples, m), p = data.u.shape, data.y.shape[1]
     longest = longest_delay(data)
     lags = int(np.clip(samples // (20 * p), 1, max(12 // p, 2)))
@@ -90,7 +94,8 @@ def dead_times(data: Data) -> tuple[int | None, ...]:
             window = past_rows(data, rows, np.arange(longest + _WINDOW))
             base += [data.u[window[:, d : d + _WINDOW], i] for i, d in enumerate(peaks) if i != j]
             others = np.hstack(base)
-            own = np.column_stack([data.u[:, j][window], data.y[rows, output]])
+            gain = base[0][:, [output]] if modulating is not None and modulating[j] else 1.0
+            own = np.column_stack([gain * data.u[:, j][window], data.y[rows, output]])
             cross = others.T @ own
             gram = own.T @ own - cross.T @ np.linalg.solve(ridged(others.T @ others), cross)
             if len(rows) > others.shape[1] + 4 * _WINDOW:
@@ -99,12 +104,17 @@ def dead_times(data: Data) -> tuple[int | None, ...]:
     return tuple(onsets)
 
 
-def dead_times_of_squares(data: Data, onsets: tuple[int | None, ...]) -> dict[int, int]:
-    """The dead times of inputs that have none among the `onsets`, but whose squares help."""
+def hidden_dead_times(data: Data, onsets: tuple[int | None, ...]) -> dict[int, int]:
+    """The dead times of inputs that have none among the `onsets`, as they act only nonlinearly.
+
+    Such an input may scale the effect of others, or else its square may help.
+    """
     unseen = np.array([onset is None for onset in onsets]) & data.u.any(axis=0)
     if not unseen.any():
         return {}
-    found = dead_times(data._replace(u=np.where(unseen, data.u**2 - 1, data.u)))
+    squares = dead_times(data._replace(u=np.where(unseen, data.u**2 - 1, data.u)))
+    gains = squares if unseen.all() else dead_times(data, unseen)
+    found = (gain or square for gain, square in zip(gains, squares, strict=True))
     return {j: onset for j, onset in enumerate(found) if unseen[j] and onset}
 
 

@@ -72,10 +72,11 @@ def _unfilled(run: slice, delay: int) -> int:
 def join(us: list[Array], ys: list[Array], limits: Array) -> Data:
     """One run for each recording."""
     u, y = (np.concatenate(each) if len(each) > 1 else each[0] for each in (us, ys))
-    return Data(u, y, _slices([len(each) for each in us]), np.arange(len(u)), limits)
+    return Data(u, y, slices([len(each) for each in us]), np.arange(len(u)), limits)
 
 
-def _slices(lengths: Sequence[int]) -> tuple[slice, ...]:
+def slices(lengths: Sequence[int]) -> tuple[slice, ...]:
+    """Runs of these lengths, end to end."""
     ends = np.cumsum(lengths).tolist()
     return tuple(slice(end - length, end) for end, length in zip(ends, lengths, strict=True))
 
@@ -101,7 +102,7 @@ def excerpt(data: Data, samples: float) -> Data:
         else:
             pieces.append([first, last])
     rows = np.concatenate([np.arange(*piece) for piece in pieces])
-    runs = _slices([last - first for first, last in pieces])
+    runs = slices([last - first for first, last in pieces])
     return Data(data.u[rows], data.y[rows], runs, data.rows[rows], data.limits)
 
 

@@ -37,7 +37,8 @@ class Design(NamedTuple):
 
 def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: Progress) -> Design:
     """Choose and train a model, which is linear unless `nonlinear` allows networks."""
-    everything, data, work, onsets, even_onsets, any_effect, folds, most_weights = plan
+    everything, data, work = plan.everything, plan.data, plan.work
+    folds, most_weights = plan.folds, plan.most_weights
     probe = Probe.of(data, np.random.default_rng(seed))
 
     def report(spent: float) -> None:
@@ -47,7 +48,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
 
     # 3. The best linear model is the baseline, and linear models are the roots of all networks.
     stage = "linear models"
-    best = search_linear(race, onsets, 0.2 * work)
+    best = search_linear(race, plan, 0.2 * work)
     peers = [entry for entry in race.entries if entry.recipe.integrators == best.recipe.integrators]
     linear = pick_team(peers, probe, most_weights)
     if smooth := enter_smooth(race, linear[0], everything, 0.1 * work):
@@ -63,15 +64,13 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         # in the input then passes for one in the state, and the integrator sums up the mistake.
         race.input_toll = 0.4 * best.error * bool(best.recipe.integrators)
         share = 0.85 if len(folds) > 1 else 0.75 if data is everything else 0.55
-        ranked = search_networks(
-            race, best, even_onsets, max(share * work - race.spent, 0.3 * work)
-        )
+        ranked = search_networks(race, best, plan, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
             team = mixed
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
-    luck = 0 if any_effect else 10  # an effect found in step 2 is no accident
+    luck = 0 if plan.any_effect else 10  # an effect found in step 2 is no accident
     if not _shows_an_effect(team_errors(linear), race, luck):
         linear = [static_fallback(race)]
     if not _shows_an_effect(team_errors(team), race, 2 * luck):  # more tries, so more luck

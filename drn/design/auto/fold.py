@@ -6,6 +6,7 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.arx import arx, balanced, bridged, longest_lag, truncated
+from drn.design.auto.coarse import coarsened, rough_arx
 from drn.design.auto.data import Data, held_out
 from drn.design.auto.modes import modal_model
 from drn.design.auto.recipe import Recipe, Source, with_integrators
@@ -62,6 +63,10 @@ class Fold:
         levels = [known_mean(self.training.y[window:first]) for window, first, _ in self._stretches]
         return np.repeat(levels, [len(rows) for *_, rows in self._stretches], axis=0) - self._y
 
+    def lags(self, stride: int) -> int:
+        """How far back an ARX start looks, in blocks of so many samples."""
+        return longest_lag(coarsened(self.training, stride) if stride > 1 else self.training)
+
     def linear_start(self, recipe: Recipe) -> StateSpace:
         """A stable linear network for the recipe, from the training part alone."""
         data = self.training.late(recipe.delays)
@@ -71,7 +76,7 @@ class Fold:
 
     def full_model(self, recipe: Recipe) -> StateSpace:
         """What that network is cut down from."""
-        key = (recipe.delays, recipe.integrators, recipe.source)
+        key = (recipe.delays, recipe.integrators, recipe.source, recipe.stride)
         if key not in self._models:
             make = regressed_model if recipe.regressed else self._arx
             self._models[key] = make(self.training.late(recipe.delays), recipe)
@@ -83,7 +88,9 @@ class Fold:
         y[1:, summed] -= y[:-1, summed]
         y[np.ix_([run.start for run in data.runs], summed)] = np.nan
         size = np.sqrt(np.nan_to_num(mean_square(y))) + 1e-9
-        model = balanced(arx(data._replace(y=y / size), longest_lag(self.training)), data)
+        scaled, lags = data._replace(y=y / size), self.lags(recipe.stride)
+        full = rough_arx(scaled, lags, recipe.stride) if recipe.stride > 1 else arx(scaled, lags)
+        model = balanced(full, data)
         return replace(model, C=size[:, None] * model.C, D=size[:, None] * model.D)
 
 

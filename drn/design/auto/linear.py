@@ -1,16 +1,18 @@
 """The search among linear models: dead times, order, integrators, noise colour and direct term."""
 
+from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
 
-from drn.design.auto.arx import longest_lag, radius
+from drn.design.auto.arx import radius
 from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.modes import modal_cost, modal_order, most_poles, rings
+from drn.design.auto.plan import Plan
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe, Source
 from drn.design.auto.retiming import retimed
-from drn.design.auto.scores import EXACT, mean_square
+from drn.design.auto.scores import EXACT, clearly_better, mean_square
 from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
@@ -21,10 +23,10 @@ _SMOOTH_SAMPLES = 9600  # beyond about so many, trained models learn from more o
 _merit = attrgetter("merit")
 
 
-def search_linear(race: Race, onsets: tuple[int, ...], work: float) -> Entry:
+def search_linear(race: Race, plan: Plan, work: float) -> Entry:
     """Enter linear candidates, one choice after another, and return the best."""
     search = _Search(race, work)
-    best = _best_timed(search, onsets)
+    best = _best_timed(search, _start(race, plan, work))
     for entry in sorted(search.tried.values(), key=_merit)[:3]:
         if entry.error < np.inf:
             coloured = search.best_of([entry.recipe._replace(coloured=True)], entry)
@@ -41,11 +43,11 @@ class _Search:
     def __init__(self, race: Race, work: float) -> None:
         self.race, self.work, self.tried = race, work, dict[Recipe, Entry]()
         self.outputs = race.data.y.shape[1]
-        self._most = min(longest_lag(fold.training) for fold in race.folds) * self.outputs
 
     def allows(self, recipe: Recipe) -> bool:
         """Whether the ARX model has so many states, and the model room for them."""
-        return recipe.order <= self._most and self.race.allows(recipe)
+        most = self.outputs * min(fold.lags(recipe.stride) for fold in self.race.folds)
+        return recipe.order <= most and self.race.allows(recipe)
 
     def best_of(self, recipes: list[Recipe], parent: Entry | None = None) -> Entry:
         """The best of these. New ones start from the parent's networks, if there is one."""
@@ -67,17 +69,41 @@ class _Search:
         return best
 
 
-def _best_timed(search: _Search, onsets: tuple[int, ...]) -> Entry:
-    """The best order and dead times."""
+def _start(race: Race, plan: Plan, work: float) -> Recipe:
+    """The onsets and the stride to search from: those of block means, if they do clearly better.
+
+    This is judged at a low order and in a race apart. A high order would mimic a dead time.
+    """
+    m, search = len(plan.onsets), _Search(replace(race, entries=[], report=lambda _: None), work)
+    usual = Recipe(max(2 * search.outputs, min(m + 1, 4)), plan.onsets)
+    rough = usual._replace(delays=plan.rough_onsets, stride=plan.stride)
+    if plan.stride == 1 or not search.allows(usual) or not search.allows(rough):
+        return usual
+    best = search.best_of([usual, rough, rough._replace(delays=usual.delays)])
+    for _ in range(2 * _RETIMINGS):
+        if best.error == np.inf:
+            return usual
+        delays = retimed(*best.trials[0].result(), best.recipe.delays, plan.data, plan.stride)
+        holder, best = best, search.best_of([best.recipe, best.recipe._replace(delays=delays)])
+        if best is holder:
+            break
+    rival = search.tried[usual]
+    wins = rival.error == np.inf or clearly_better(best.errors, rival.errors)
+    return best.recipe if wins else usual
+
+
+def _best_timed(search: _Search, start: Recipe) -> Entry:
+    """The best order and dead times, given a recipe with the inputs' onsets as its dead times."""
+    onsets = start.delays
 
     def timed(entry: Entry, choices: list[tuple[int, ...]]) -> list[Recipe]:
         """Each set of dead times, at the entry's order and at a low one."""
         orders = sorted({entry.recipe.order, min(entry.recipe.order, 2 * search.outputs)})
-        return [Recipe(order, delays) for delays in choices for order in orders]
+        return [start._replace(order=n, delays=delays) for delays in choices for n in orders]
 
     # One sample less than the onset leaves room for the direct term, and for a late estimate.
     late = tuple(max(onset - 1, 0) for onset in onsets)
-    best = search.best_order(Recipe(0, late), 3)
+    best = search.best_order(start._replace(delays=late), 3)
     if any(onsets):
         early = tuple(max(min(onset - 3, onset * 3 // 4), 0) for onset in onsets)
         choices = [late, onsets, early, (0,) * len(late)]

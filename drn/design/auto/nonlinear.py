@@ -1,18 +1,21 @@
 """The search among networks: successive halving, with variations of the leaders joining late."""
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import count, islice, product
 
 import numpy as np
 
+from drn.design.auto.plan import Plan
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Place, Recipe, Source
 from drn.design.auto.scores import EXACT, clearly_better, doubt, drifts
 
 _ROUNDS = 6
 _FIRST_SHARE = 0.35  # of the work, for the first round; the others share the rest equally
-_CURVE_SHARE = 0.4  # of the work, on top
+_SIDE_SHARE = 0.4  # of the work, on top, for a race apart
 _STINT = 24  # iterations that a candidate needs to show its worth
+_SLACK = 3  # samples of a dead time that a network can make up for
+_UNEXPLAINED = 0.8  # a linear model with such an error misses two thirds of the variance
 
 # Newcomers cycle through these. The lengths share no factor, so all combinations come up.
 _HIDDEN = (4, 8, 6, 8)
@@ -21,19 +24,22 @@ _GENTLE = (True, False, True, False, True)
 _PLACES = (Place.ALL, Place.LOOP, Place.STATE, Place.ALL, Place.INPUT, Place.STATE, Place.OUTPUT)
 _PLACES_INTEGRATING = (Place.LOOP, Place.ALL, Place.LOOP, Place.INPUT, Place.LOOP, *_PLACES[-2:])
 
-Offer = tuple[Recipe, Entry]  # a recipe, and the entry whose networks it would start from
+Offer = tuple[Recipe, Entry | None]  # a recipe, and the entry whose networks it would start from
 
 
-def search_networks(race: Race, linear: Entry, onsets: dict[int, int], work: float) -> list[Entry]:
+def search_networks(race: Race, linear: Entry, plan: Plan, work: float) -> list[Entry]:
     """Race networks that grow out of the linear candidates, and return the sound ones.
 
-    `onsets` are the dead times of inputs whose effect no linear model shows.
-    Curves after an integrator pay no toll, so they race apart, and only if much is left to explain.
+    If much is left to explain, two other kinds race apart: networks without a linear root, whose
+    quick start would crowd out better ones, and curves after an integrator, which pay no toll.
     """
-    ranked = _halving(race, linear, _newcomers(race, linear, onsets), work)
+    ranked = _halving(race, linear, _newcomers(race, linear, plan), work)
     least = min((entry.error for entry in ranked), default=np.inf)
+    if least > linear.error / 30 and linear.error > _UNEXPLAINED:
+        rootless = _halving(race, linear, _rootless(race, plan), _SIDE_SHARE * work)
+        ranked += [entry for entry in rootless if clearly_better(entry.errors, linear.errors)]
     if least > linear.error / 10 and (offers := _curves(race, linear)):
-        curves = _halving(race, linear, iter(offers), _CURVE_SHARE * work)
+        curves = _halving(race, linear, iter(offers), _SIDE_SHARE * work)
         ranked += [e for e in curves if e.error < least and not _bent_by_drift(e, linear)]
     return ranked
 
@@ -82,7 +88,27 @@ def _admit(race: Race, offers: list[Offer], room: float, overdraft: float) -> li
     return admitted
 
 
-def _newcomers(race: Race, linear: Entry, onsets: dict[int, int]) -> Iterator[Offer]:
+def _dead_times(race: Race, linear: Entry, plan: Plan) -> list[tuple[int, ...]]:
+    """Those that newcomers take in turn.
+
+    A linear model of a curved plant can lose a dead time that regression found, or never see it.
+    """
+    choices = [_shortest_delays(race, linear)]
+    if not clearly_better(linear.errors, race.mean_errors()):  # its dead times may be accidents
+        choices.append((0,) * len(plan.onsets))
+    if plan.hidden_onsets or np.subtract(plan.delays(), linear.recipe.delays).max() > _SLACK:
+        choices.insert(0, plan.delays())
+    return choices
+
+
+def _rootless(race: Race, plan: Plan) -> Iterator[Offer]:
+    """Networks with a `hammerstein_start`, for plants whose dynamics no linear model shows."""
+    p, decay = race.data.y.shape[1], _caution(race) * min(_DECAYS)
+    for order, delays in product((p, 2 * p), (plan.delays(), (0,) * len(plan.onsets))):
+        yield Recipe(order, delays, hidden=8, place=Place.INPUT, decay=decay), None
+
+
+def _newcomers(race: Race, linear: Entry, plan: Plan) -> Iterator[Offer]:
     """Recipes of all kinds without end, each on the best linear candidate of some order."""
     bases: dict[int, Entry] = {}
     for entry in [linear, *sorted(race.entries, key=lambda entry: entry.merit)]:
@@ -97,11 +123,7 @@ def _newcomers(race: Race, linear: Entry, onsets: dict[int, int]) -> Iterator[Of
     orders, errors = states / np.sqrt(race.data.y.shape[1]), np.array([e.error for e in parents])
     odds = (orders + 0.2) / (1 + (orders / 4) ** 3) / (errors + 0.1) ** 2
     odds[0] = odds.max()
-    turns, delays = np.full(len(parents), 0.5), [_shortest_delays(race, linear)]
-    if not clearly_better(linear.errors, race.mean_errors()):  # its dead times may be accidents
-        delays.append((0,) * len(delays[0]))
-    if onsets:  # one sample less leaves room for a late estimate
-        delays.insert(0, tuple(onsets.get(j, own + 1) - 1 for j, own in enumerate(delays[-1])))
+    turns, delays = np.full(len(parents), 0.5), _dead_times(race, linear, plan)
     for i in count():
         chosen = int(np.argmax(odds / turns))
         turns[chosen] += 1
@@ -125,7 +147,7 @@ def _curves(race: Race, linear: Entry) -> list[Offer]:
     """
     summing = [e for e in race.entries if e.recipe.integrators and not e.recipe.hidden]
     near = [entry for entry in summing if entry.error < 1.5 * linear.error]
-    roots, offers = sorted(near, key=lambda entry: entry.recipe.order), []
+    roots, offers = sorted(near, key=lambda entry: entry.recipe.order), list[Offer]()
     for i, root in enumerate(roots[:6]):
         curve = root.recipe._replace(hidden=6, place=Place.OUTPUT, curved=True, coloured=False)
         decay = _caution(race) * _DECAYS[i % 2]

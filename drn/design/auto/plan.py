@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import dead_times, dead_times_of_squares
+from drn.design.auto.arx import dead_times, hidden_dead_times
+from drn.design.auto.coarse import rough_dead_times, stride_of
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
 from drn.design.auto.fold import Fold
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
@@ -26,7 +27,9 @@ class Plan(NamedTuple):
     data: Data  # the samples that the search uses
     work: float  # in the units of `Recipe.cost`
     onsets: tuple[int, ...]  # each input's dead time
-    even_onsets: dict[int, int]  # those of inputs that act only through an even curve
+    stride: int  # above 1 if the log is sampled much faster than the plant moves
+    rough_onsets: tuple[int, ...]  # from the means of so many samples
+    hidden_onsets: dict[int, int]  # those of inputs that act only in a square or a product
     any_effect: bool  # whether an input was seen to have one
     folds: list[Fold]
     most_weights: int = MOST_WEIGHTS
@@ -40,14 +43,22 @@ class Plan(NamedTuple):
         data = excerpt(everything, max(work / 2000 / typical.cost_per_sample(p), 3000))
 
         # 2. Estimate dead times, and set the held-out folds aside.
-        effects = dead_times(data)
-        onsets = tuple(onset or 0 for onset in effects)
-        even = dead_times_of_squares(data, effects)
-        block = blocks(data, max([*onsets, *even.values()]))
+        effects, stride = dead_times(data), stride_of(data)
+        slow = rough_dead_times(data, stride) if stride > 1 else effects
+        onsets, rough = (tuple(onset or 0 for onset in each) for each in (effects, slow))
+        effects = tuple(b if a is None else a for a, b in zip(effects, slow, strict=True))
+        hidden = hidden_dead_times(data, effects)
+        block = blocks(data, max([*onsets, *rough, *hidden.values()]))
         short = len(data.y) <= _CROSS_VALIDATED and 1.5 + 200 * typical.cost_on(data) < work
         numbers = range(FOLDS) if short and not one_fold else [FOLDS - 1]
         folds = [Fold(data, block, number) for number in numbers]
-        return cls(everything, data, work, onsets, even, set(effects) != {None}, folds)
+        any_effect = set(effects) != {None}
+        return cls(everything, data, work, onsets, stride, rough, hidden, any_effect, folds)
+
+    def delays(self) -> tuple[int, ...]:
+        """The dead times that regression suggests, less a sample for a late estimate."""
+        onsets = (self.hidden_onsets.get(j, onset) for j, onset in enumerate(self.onsets))
+        return tuple(max(onset - 1, 0) for onset in onsets)
 
     def held_out(self) -> Array:
         """The held-out samples, counted through all recordings."""

@@ -10,6 +10,7 @@ from drn.compiled import Array
 from drn.design.auto.arx import radius
 from drn.design.auto.data import BLOCKS, Data
 from drn.design.auto.fold import Fold
+from drn.design.auto.hammerstein import hammerstein_start
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe, deepened, reading, widened
 from drn.design.auto.scores import MOST_DOUBT, doubt, drifts, mostly_offsets, score
@@ -79,7 +80,7 @@ class Entry:
     @property
     def age(self) -> float:
         """The iterations that its hidden units have had, those of its ancestors included."""
-        return self.stop + self.parent.age if self.parent and self.recipe.hidden else 0.0
+        return self.stop + (self.parent.age if self.parent else 0) if self.recipe.hidden else 0.0
 
     @property
     def founder(self) -> "Entry":
@@ -216,11 +217,15 @@ class Race:
 
     def _begin(self, entry: Entry, number: int) -> Trial:
         fold, recipe = self.folds[number], entry.recipe
-        if entry.parent is None:
+        source, rng = entry.parent, np.random.default_rng([self.seed, entry.number, number])
+        if source is None and recipe.hidden:
+            network, starts = (
+                hammerstein_start(recipe, fold.training.late(recipe.delays), rng),
+                None,
+            )
+        elif source is None:
             network, starts = fold.linear_start(recipe), None
         else:
-            source = entry.parent
-            rng = np.random.default_rng([self.seed, entry.number, number])
             network, starts = source.trials[number].result(source.stop)
             network = reading(network, recipe.used())
             for at in range(source.recipe.order, recipe.order):

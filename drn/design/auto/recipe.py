@@ -48,6 +48,7 @@ class Recipe(NamedTuple):
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
     gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
     source: Source = Source.ARX
+    stride: int = 1  # an ARX start is regressed on the means of so many samples
     curved: bool = False  # whether hidden units, at the output, also read the integrators
     unused: tuple[int, ...] = ()  # inputs that nothing reads
 
@@ -62,6 +63,7 @@ class Recipe(NamedTuple):
             parts.insert(0, "linear")
         notes = {
             self.source.value: self.regressed,
+            f"from means of {self.stride} samples": self.stride > 1,
             "integrating": self.integrators,
             "curved": self.curved,
             f"delays {'/'.join(map(str, self.delays))}": any(self.delays),

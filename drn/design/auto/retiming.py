@@ -5,6 +5,7 @@ an input's earlier values stand in for something else, such as an input that mov
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,10 +21,10 @@ _MOST_ROWS = 1000
 
 
 def retimed(
-    network: StateSpace, starts: Array, delays: tuple[int, ...], data: Data
+    network: StateSpace, starts: Array, delays: tuple[int, ...], data: Data, stride: int = 1
 ) -> tuple[int, ...]:
     """The dead times, each moved to where its input's states best explain what the others leave."""
-    longest = max(min(max(delays) + _REACH, longest_delay(data)), *delays)
+    longest = max(min(max(delays) + _REACH * stride, longest_delay(data, stride)), *delays)
     rows = np.flatnonzero(np.isfinite(data.late((longest,) * len(delays)).y).any(axis=1))
     if len(rows) < 2 * (network.states + 3):
         return delays
@@ -33,10 +34,15 @@ def retimed(
         errors[run] -= network.simulate(late.u[run], start)
     rows = rows[:: len(rows) // _MOST_ROWS | 1]
     errors, found = np.nan_to_num(errors[rows]), list(delays)
+    # Where the plant is slow, drift and a wrong time constant would hide the response's corners.
+    pole = max(np.vdot(errors[1:], errors[:-1]), 0) / (np.vdot(errors, errors) + 1e-30)
+    whitened = partial(_less_previous, share=pole * (stride > 1))
+    errors = whitened(errors)
     for j, delay in enumerate(delays):
-        lags = np.arange(max(delay - _REACH, 0), min(delay + _REACH, longest) + 1)
-        x = _responses(network, j, data)[past_rows(data, rows, lags).T]
-        now = delay - lags[0]
+        moves = np.outer([1, stride // 4 or 1, stride], np.arange(-_REACH, _REACH + 1))
+        lags = np.unique(np.clip(delay + moves, 0, longest))
+        x = whitened(_responses(network, j, data)[past_rows(data, rows, lags).T])
+        now = np.searchsorted(lags, delay)
         wanted = errors + x[now, :, 2:] @ np.vstack([network.D[:, j], network.C.T])
         x /= np.linalg.norm(x[now], axis=0) + 1e-12
         left = wanted - x @ np.linalg.solve(ridged(x.mT @ x), x.mT @ wanted)
@@ -44,6 +50,11 @@ def retimed(
         if score(left[best]) < 0.98 * score(left[now]) and evidence(left[best], left[now]) > 10:
             found[j], errors = int(lags[best]), left[best]
     return tuple(found)
+
+
+def _less_previous(x: Array, share: float) -> Array:
+    """Each row but the first, less a share of the one before. Without a share, all rows."""
+    return x[..., 1:, :] - share * x[..., :-1, :] if share else x
 
 
 def _responses(network: StateSpace, j: int, data: Data) -> Array:
