@@ -19,7 +19,7 @@ import drn
 from drn.app.cli import main
 from drn.app.report import report_html
 from drn.app.verdict import verdict
-from drn.model import Validation
+from drn.model import Candidate, Validation
 from drn.records.logs import Log
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "furnace.csv"
@@ -229,6 +229,17 @@ def test_a_perfect_model_passes_the_residual_tests_despite_a_long_dead_time():
     y = model.simulate(u)[100:] + rng.normal(0, 0.01, (1000, 1))
     log = Log([u[100:]], [y], model.inputs, model.outputs, 0.5, {}, sources=[], notes=[], rows=[])
     assert "Not correlated with its own past" in report_html(model, log, [y + 0.1], {})
+
+
+def test_the_report_ranks_candidates_only_among_those_for_the_same_outputs():
+    names = ["joint b", "joint a", "output 2 alone: b", "output 2 alone: a", "output 10 alone: a"]
+    errors = [0.4, 0.5, 0.3, None, 0.1]
+    candidates = [Candidate(*each, "beaten") for each in zip(names, errors, strict=True)]
+    model = KINDS["team"]
+    model = replace(model, validation=replace(model.validation, candidates=candidates[::-1]))
+    y = model.simulate(INPUTS)
+    log = Log([INPUTS], [y], model.inputs, model.outputs, 0.5, {}, sources=[], notes=[], rows=[])
+    assert sorted(names, key=report_html(model, log, [y + 0.1], {}).index) == names
 
 
 def test_the_report_is_offline_and_names_stay_text():
