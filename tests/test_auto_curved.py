@@ -36,7 +36,16 @@ def test_the_dead_time_of_an_input_that_only_scales_another_is_found():
     assert dead_times(data)[2] is None
     found = hidden_dead_times(data, (1, None, None))
     assert set(found) == {1}
-    assert 31 - 5 <= found[1] <= 31  # the output stands in for the first input, 5 samples late
+    assert 31 - 3 <= found[1] <= 31  # a network can make up for a few samples too few
+
+
+def test_idle_inputs_are_seldom_taken_for_factors_beside_a_curve():
+    def taken(seed):
+        u = np.column_stack([steps(2000, 10 * seed + j) for j in range(4)])
+        data = data_of([u], [np.exp(1.5 * lag(u[:, 0]))])
+        return sum(onset is not None for onset in dead_times(data, (1, 2, 3))[1:])
+
+    assert sum(map(taken, range(10))) <= 1
 
 
 def test_networks_get_a_dead_time_that_the_linear_search_lost(monkeypatch):

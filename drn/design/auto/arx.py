@@ -4,6 +4,7 @@ Missing outputs are never regressed on the past. Where too few samples have a co
 last known value stands in for a missing one among the regressors.
 """
 
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from drn.networks.statespace import StateSpace
 _MOST_LAGS = 400  # samples, or blocks of `stride` samples
 _LONGEST_DELAY = 2000  # samples
 _WINDOW = 4  # consecutive lags of an input that have to explain its effect
+_PROMINENCE = 15  # times the median lag's evidence
 _MOST_ROWS = 6000
 
 
@@ -75,10 +77,10 @@ def longest_delay(data: Data, stride: int = 1) -> int:
     return min(_MOST_LAGS * stride, _LONGEST_DELAY, int(ages.max(initial=0) + 1) // 3)
 
 
-def dead_times(data: Data, modulating: Array | None = None) -> tuple[int | None, ...]:
+def dead_times(data: Data, scaling: Container[int] = ()) -> tuple[int | None, ...]:
     """For each input, the first lag at which it helps to predict an output, if it ever does.
 
-    The inputs marked as `modulating` count times that output's previous value.
+    Inputs in `scaling` are tried as factors on the effect of the others.
     """
     (samples, m), p = data.u.shape, data.y.shape[1]
     longest = longest_delay(data)
@@ -94,13 +96,16 @@ def dead_times(data: Data, modulating: Array | None = None) -> tuple[int | None,
             window = past_rows(data, rows, np.arange(longest + _WINDOW))
             base += [data.u[window[:, d : d + _WINDOW], i] for i, d in enumerate(peaks) if i != j]
             others = np.hstack(base)
-            gain = base[0][:, [output]] if modulating is not None and modulating[j] else 1.0
-            own = np.column_stack([gain * data.u[:, j][window], data.y[rows, output]])
+            own = np.column_stack([data.u[:, j][window], data.y[rows, output]])
+            if j in scaling:
+                weights = np.linalg.solve(ridged(others.T @ others), others.T @ own[:, -1])
+                inputs = slice(past.shape[1] + 1, None)
+                own[:, :-1] *= others[:, inputs] @ weights[inputs, None]
             cross = others.T @ own
             gram = own.T @ own - cross.T @ np.linalg.solve(ridged(others.T @ others), cross)
             if len(rows) > others.shape[1] + 4 * _WINDOW:
                 grams.append((ridged(gram), len(rows) - others.shape[1]))
-        peaks[j], onsets[j] = _onset(grams, longest) if grams else (0, None)
+        peaks[j], onsets[j] = _onset(grams, longest, j in scaling) if grams else (0, None)
     return tuple(onsets)
 
 
@@ -113,13 +118,17 @@ def hidden_dead_times(data: Data, onsets: tuple[int | None, ...]) -> dict[int, i
     if not unseen.any():
         return {}
     squares = dead_times(data._replace(u=np.where(unseen, data.u**2 - 1, data.u)))
-    gains = squares if unseen.all() else dead_times(data, unseen)
+    gains = squares if unseen.all() else dead_times(data, np.flatnonzero(unseen).tolist())
     found = (gain or square for gain, square in zip(gains, squares, strict=True))
     return {j: onset for j, onset in enumerate(found) if unseen[j] and onset}
 
 
-def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int | None]:
-    """Where the most telling window of lags starts, and the first lag that is needed beside it."""
+def _onset(grams: list[tuple[Array, int]], longest: int, wary: bool) -> tuple[int, int | None]:
+    """Where the most telling window of lags starts, and the first lag that is needed beside it.
+
+    Any product explains some misfit by chance. A `wary` choice therefore has to stand out among
+    the lags, and each earlier lag has to add 2% to its evidence.
+    """
 
     def evidence(lags: Array) -> Array:
         """Twice the log-likelihood gained by each row of lags."""
@@ -132,10 +141,11 @@ def _onset(grams: list[tuple[Array, int]], longest: int) -> tuple[int, int | Non
         return total
 
     gains = evidence(np.arange(longest + 1)[:, None] + np.arange(_WINDOW))
-    if gains.max() < 25 + 1.5 * _WINDOW * len(grams):  # what chance alone can reach
+    chance = 25 + 1.5 * _WINDOW * len(grams)
+    if gains.max() < max(chance, wary * _PROMINENCE * np.median(gains)):
         return 0, None
     peak = int(np.argmax(gains >= 0.95 * gains.max()))  # a periodic input has several
-    end, price = peak + _WINDOW, 3 + 2 * len(grams)
+    end, price = peak + _WINDOW, max(3 + 2 * len(grams), wary * 0.02 * gains.max())
     firsts = range(max(peak - 30, 0), end)
     worth = [evidence(np.arange(first, end)[None])[0] + price * first for first in firsts]
     return peak, firsts[int(np.argmax(worth))]
