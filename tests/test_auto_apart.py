@@ -5,6 +5,7 @@ import pytest
 from auto_helpers import NOISE, QUICK, lag, noisy, steps
 
 import drn
+from drn.design.auto import nonlinear
 from drn.design.fit import fit_with_held_out
 
 
@@ -35,7 +36,11 @@ def test_the_stated_errors_and_candidates_are_those_of_the_parts():
     assert chosen == {"output 1 alone", "output 2 alone"}
 
 
-def test_unrelated_curves_are_all_found_within_the_limit_on_weights():
+@pytest.mark.parametrize("rootless", [True, False])
+def test_unrelated_curves_are_all_found_within_the_limit_on_weights(monkeypatch, rootless):
+    if not rootless:  # no one network then finds all four
+        monkeypatch.setattr(nonlinear, "_rootless", lambda race, plan: iter([]))
+
     def plant(u):
         return np.column_stack([lag(each**2, 0.5 + 0.1 * j) for j, each in enumerate(u.T)])
 
@@ -43,7 +48,8 @@ def test_unrelated_curves_are_all_found_within_the_limit_on_weights():
     model, y = drn.fit(u, noisy(plant(u)), effort=0.5), plant(new)
     errors = (model.simulate(new, y[:20]) - y)[20:]
     assert (np.sqrt(np.mean(errors**2, axis=0)) < 0.15 * y.std(axis=0)).all()
-    assert len(model.parts) == 4 and model.weights < 3000
+    assert model.weights < 3000
+    assert rootless or len(model.parts) == 4
 
 
 def test_outputs_that_gain_nothing_alone_stay_together():
