@@ -219,10 +219,8 @@ class Race:
         fold, recipe = self.folds[number], entry.recipe
         source, rng = entry.parent, np.random.default_rng([self.seed, entry.number, number])
         if source is None and recipe.hidden:
-            network, starts = (
-                hammerstein_start(recipe, fold.training.late(recipe.delays), rng),
-                None,
-            )
+            late = fold.training.late(recipe.delays)
+            network, starts = hammerstein_start(recipe, late, rng), None
         elif source is None:
             network, starts = fold.linear_start(recipe), None
         else:
