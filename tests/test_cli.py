@@ -231,6 +231,14 @@ def test_a_perfect_model_passes_the_residual_tests_despite_a_long_dead_time():
     assert "Not correlated with its own past" in report_html(model, log, [y + 0.1], {})
 
 
+def test_the_report_gives_a_long_dead_time_in_plain_digits():
+    model = model_of(network(np.random.default_rng(0), 2, 0, inputs=1, outputs=1), delays=(1234,))
+    u = np.random.default_rng(1).normal(size=(3000, 1))
+    y = model.simulate(u)
+    log = Log([u], [y], model.inputs, model.outputs, None, {}, sources=[], notes=[], rows=[])
+    assert re.search(r">1,23[345] samples<", report_html(model, log, [y + 0.1], {}))
+
+
 def test_the_report_ranks_candidates_only_among_those_for_the_same_outputs():
     names = ["joint b", "joint a", "output 2 alone: b", "output 2 alone: a", "output 10 alone: a"]
     errors = [0.4, 0.5, 0.3, None, 0.1]

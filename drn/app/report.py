@@ -72,7 +72,8 @@ def report_html(
         if samples is None:
             return "–"
         step, unit = figures.time_scale(max(round(samples), 5), model.sample_time)
-        return f"{round(samples, 1) * step:.3g} {unit}"
+        length = round(samples, 1) * step
+        return f"{length:{'.3g' if length < 999 else ',.0f'}} {unit}"
 
     return render(
         "report.html.jinja",
