@@ -96,13 +96,14 @@ def dead_times(data: Data, scaling: Container[int] = ()) -> tuple[int | None, ..
             window = past_rows(data, rows, np.arange(longest + _WINDOW))
             base += [data.u[window[:, d : d + _WINDOW], i] for i, d in enumerate(peaks) if i != j]
             others = np.hstack(base)
+            normal = ridged(others.T @ others)
             own = np.column_stack([data.u[:, j][window], data.y[rows, output]])
             if j in scaling:
-                weights = np.linalg.solve(ridged(others.T @ others), others.T @ own[:, -1])
+                weights = np.linalg.solve(normal, others.T @ own[:, -1])
                 inputs = slice(past.shape[1] + 1, None)
                 own[:, :-1] *= others[:, inputs] @ weights[inputs, None]
             cross = others.T @ own
-            gram = own.T @ own - cross.T @ np.linalg.solve(ridged(others.T @ others), cross)
+            gram = own.T @ own - cross.T @ np.linalg.solve(normal, cross)
             if len(rows) > others.shape[1] + 4 * _WINDOW:
                 grams.append((ridged(gram), len(rows) - others.shape[1]))
         peaks[j], onsets[j] = _onset(grams, longest, j in scaling) if grams else (0, None)

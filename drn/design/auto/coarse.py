@@ -11,7 +11,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import arx, dead_times, longest_delay
 from drn.design.auto.data import Data, slices
-from drn.design.auto.scores import mean_square
+from drn.design.auto.scores import variogram
 from drn.networks.statespace import StateSpace
 
 _LEAST_STRIDE = 4
@@ -24,7 +24,7 @@ def stride_of(data: Data) -> int:
     """The samples that a block can hold while no output moves much in it; 1 if they are few."""
 
     def change(lag: int) -> Array:
-        return np.nan_to_num(mean_square(data.y[lag:] - data.y[:-lag]) / 2)
+        return np.nan_to_num(variogram(data.y, lag))
 
     most = min(len(data.y) / _FEWEST_BLOCKS, data.longest / _SHORTEST_RUN)
     found, lag, noise = 1, _LEAST_STRIDE, change(1)

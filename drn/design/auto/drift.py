@@ -7,7 +7,7 @@ each of first order. Nothing drives their states: they start at zero by default,
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.scores import EXACT, mean_square
+from drn.design.auto.scores import EXACT, variogram
 from drn.networks.statespace import SHAPES, StateSpace
 
 _KINDS = 3
@@ -22,7 +22,7 @@ def variances(errors: Array, memories: Array) -> Array:
     The multiplicative updates minimise the relative misfit, and keep each variance positive.
     """
     lags = np.unique(np.geomspace(1, len(errors) / 2, 16).astype(int))
-    found = np.array([mean_square(errors[lag:] - errors[:-lag]) / 2 for lag in lags])
+    found = np.array([variogram(errors, lag) for lag in lags])
     shapes = np.column_stack([np.ones(len(lags)), 1 - np.exp(-lags[:, None] / memories)])
     known, found = np.isfinite(found), np.nan_to_num(found)
     mix = np.ones((shapes.shape[1], errors.shape[1]))

@@ -12,7 +12,7 @@ from drn.design.auto.plan import Plan
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe, Source
 from drn.design.auto.retiming import retimed
-from drn.design.auto.scores import EXACT, clearly_better, mean_square
+from drn.design.auto.scores import EXACT, clearly_better, variogram
 from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
@@ -235,6 +235,6 @@ def _wandering(race: Race) -> tuple[int, ...]:
     y = race.data.y
     steps = [np.diff(column[np.isfinite(column)]) for column in y.T]
     lag = max(race.data.longest // 200, 1)
-    change = mean_square(y[lag:] - y[:-lag])
+    change = 2 * variogram(y, lag)
     change = np.where(np.isnan(change), [np.sum(s**2) / max(len(s), 1) for s in steps], change)
     return tuple(np.flatnonzero(change < 0.5).tolist())

@@ -20,6 +20,11 @@ def mean_square(errors: Array) -> Array:
     return np.nansum(errors**2, axis=0) / np.where(count, count, np.nan)
 
 
+def variogram(values: Array, lag: int) -> Array:
+    """For each output, half the mean square of its change over so many samples."""
+    return mean_square(values[lag:] - values[:-lag]) / 2
+
+
 def score(errors: Array) -> float:
     """The RMSE of standardised errors, averaged over the outputs that were measured."""
     squares = mean_square(errors)
