@@ -6,8 +6,8 @@ from auto_helpers import NOISE, data_of, lag, noisy, steps, white
 
 import drn
 from drn.design.auto import linear, nonlinear
-from drn.design.auto.arx import dead_times, hidden_dead_times
 from drn.design.auto.hammerstein import hammerstein_start
+from drn.design.auto.onsets import dead_times, hidden_dead_times
 from drn.design.auto.recipe import Place, Recipe
 from drn.records.record import rmse
 
@@ -68,3 +68,16 @@ def test_networks_without_a_linear_root_model_a_slow_heater_on_their_own(monkeyp
     u, new = symmetric(1500, 0), steps(900, seed=9)
     model = drn.fit(u, noisy(plant(u)), effort=0.5)
     assert rmse(model.simulate(new)[:, 0], plant(new), 300) < NOISE
+
+
+def test_one_violent_move_of_the_plant_seldom_gives_idle_inputs_a_long_dead_time():
+    def misled(seed):
+        idle = [np.repeat(white(15, seed=10 * seed + j), 100) for j in (1, 2)]
+        u, upset = np.column_stack([steps(1500, seed), *idle]), abs(np.arange(1500) - 950) < 15
+        data = data_of([u], [noisy(lag(u[:, 0] + 3.0 * upset, delay=60), seed)])
+        onsets = dead_times(data)
+        assert onsets[0] == 60
+        others = [*onsets[1:], *hidden_dead_times(data, onsets).values()]
+        return any(onset and onset > 45 for onset in others)
+
+    assert sum(map(misled, range(10))) <= 2

@@ -5,8 +5,9 @@ import pytest
 from auto_helpers import data_of, white
 from scipy.signal import lfilter
 
-from drn.design.auto.arx import arx, balanced, bridged, dead_times, truncated
+from drn.design.auto.arx import arx, balanced, bridged, truncated
 from drn.design.auto.drift import variances
+from drn.design.auto.onsets import dead_times
 from drn.design.auto.smooth import needed_order, smooth_model
 from drn.networks.statespace import StateSpace
 

@@ -1,10 +1,9 @@
-"""What regression on past samples tells: dead times, and a stable linear model to start from.
+"""Regression on past samples, and the stable linear model that it gives to start from.
 
 Missing outputs are never regressed on the past. Where too few samples have a complete past, the
 last known value stands in for a missing one among the regressors.
 """
 
-from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +13,7 @@ from drn.design.auto.data import Data
 from drn.design.auto.error import pole_limit
 from drn.networks.statespace import StateSpace
 
-_MOST_LAGS = 400  # samples, or blocks of `stride` samples
-_LONGEST_DELAY = 2000  # samples
-_WINDOW = 4  # consecutive lags of an input that have to explain its effect
-_PROMINENCE = 15  # times the median lag's evidence
-_MOST_ROWS = 6000
+MOST_ROWS = 6000
 
 
 def regressed_rows(data: Data, lags: int, output: int) -> Array:
@@ -28,7 +23,7 @@ def regressed_rows(data: Data, lags: int, output: int) -> Array:
     gaps = np.concatenate([[0], np.cumsum(~known.all(axis=1))])
     complete = rows[gaps[rows] == gaps[rows - lags]]
     rows = complete if 3 * len(complete) > len(rows) else rows
-    return rows[:: (len(rows) // _MOST_ROWS) | 1]
+    return rows[:: (len(rows) // MOST_ROWS) | 1]
 
 
 def held(data: Data) -> Array:
@@ -53,7 +48,7 @@ def bridged(data: Data) -> Array:
     return y
 
 
-def _past_outputs(data: Data, lags: int, output: int) -> tuple[Array, Array]:
+def past_outputs(data: Data, lags: int, output: int) -> tuple[Array, Array]:
     """The `regressed_rows`, and all outputs at lags 1 to `lags`."""
     rows = regressed_rows(data, lags, output)
     past = held(data)[rows[:, None] - np.arange(1, lags + 1)]
@@ -71,93 +66,12 @@ def ridged(gram: Array, extra: float = 0.0) -> Array:
     return gram + (extra + 1e-11 * (np.abs(gram).max(initial=0) + 1)) * np.eye(size)
 
 
-def longest_delay(data: Data, stride: int = 1) -> int:
-    """The longest dead time that is looked for: a third of a run, up to its last output."""
-    ages = (np.arange(len(data.y)) - data.firsts())[np.isfinite(data.y).any(axis=1)]
-    return min(_MOST_LAGS * stride, _LONGEST_DELAY, int(ages.max(initial=0) + 1) // 3)
-
-
-def dead_times(data: Data, scaling: Container[int] = ()) -> tuple[int | None, ...]:
-    """For each input, the first lag at which it helps to predict an output, if it ever does.
-
-    Inputs in `scaling` are tried as factors on the effect of the others.
-    """
-    (samples, m), p = data.u.shape, data.y.shape[1]
-    longest = longest_delay(data)
-    lags = int(np.clip(samples // (20 * p), 1, max(12 // p, 2)))
-    pasts = [_past_outputs(data, lags, output) for output in range(p)]
-    peaks = [0] * m
-    onsets: list[int | None] = [None] * m
-    for j in [*range(m)] * (2 if 1 < m * p <= 30 else 1):  # again, once the others are placed
-        grams = []
-        for output, (rows, past) in enumerate(pasts):
-            every = slice(None, None, 1 + len(rows) * m * p // (10 * _MOST_ROWS))
-            rows, base = rows[every], [past[every], np.ones((len(rows[every]), 1))]
-            window = past_rows(data, rows, np.arange(longest + _WINDOW))
-            base += [data.u[window[:, d : d + _WINDOW], i] for i, d in enumerate(peaks) if i != j]
-            others = np.hstack(base)
-            normal = ridged(others.T @ others)
-            own = np.column_stack([data.u[:, j][window], data.y[rows, output]])
-            if j in scaling:
-                weights = np.linalg.solve(normal, others.T @ own[:, -1])
-                inputs = slice(past.shape[1] + 1, None)
-                own[:, :-1] *= others[:, inputs] @ weights[inputs, None]
-            cross = others.T @ own
-            gram = own.T @ own - cross.T @ np.linalg.solve(normal, cross)
-            if len(rows) > others.shape[1] + 4 * _WINDOW:
-                grams.append((ridged(gram), len(rows) - others.shape[1]))
-        peaks[j], onsets[j] = _onset(grams, longest, j in scaling) if grams else (0, None)
-    return tuple(onsets)
-
-
-def hidden_dead_times(data: Data, onsets: tuple[int | None, ...]) -> dict[int, int]:
-    """The dead times of inputs that have none among the `onsets`, as they act only nonlinearly.
-
-    Such an input may scale the effect of others, or else its square may help.
-    """
-    unseen = np.array([onset is None for onset in onsets]) & data.u.any(axis=0)
-    if not unseen.any():
-        return {}
-    squares = dead_times(data._replace(u=np.where(unseen, data.u**2 - 1, data.u)))
-    gains = squares if unseen.all() else dead_times(data, np.flatnonzero(unseen).tolist())
-    found = (gain or square for gain, square in zip(gains, squares, strict=True))
-    return {j: onset for j, onset in enumerate(found) if unseen[j] and onset}
-
-
-def _onset(grams: list[tuple[Array, int]], longest: int, wary: bool) -> tuple[int, int | None]:
-    """Where the most telling window of lags starts, and the first lag that is needed beside it.
-
-    Any product explains some misfit by chance. A `wary` choice therefore has to stand out among
-    the lags, and each earlier lag has to add 2% to its evidence.
-    """
-
-    def evidence(lags: Array) -> Array:
-        """Twice the log-likelihood gained by each row of lags."""
-        total = np.zeros(len(lags))
-        for gram, freedom in grams:
-            cross = gram[lags, -1, None]
-            solved = np.linalg.solve(gram[lags[:, :, None], lags[:, None, :]], cross)
-            share = (cross * solved).sum(axis=(1, 2)) / gram[-1, -1]
-            total -= freedom * np.log(np.maximum(1 - share, 1e-12))
-        return total
-
-    gains = evidence(np.arange(longest + 1)[:, None] + np.arange(_WINDOW))
-    chance = 25 + 1.5 * _WINDOW * len(grams)
-    if gains.max() < max(chance, wary * _PROMINENCE * np.median(gains)):
-        return 0, None
-    peak = int(np.argmax(gains >= 0.95 * gains.max()))  # a periodic input has several
-    end, price = peak + _WINDOW, max(3 + 2 * len(grams), wary * 0.02 * gains.max())
-    firsts = range(max(peak - 30, 0), end)
-    worth = [evidence(np.arange(first, end)[None])[0] + price * first for first in firsts]
-    return peak, firsts[int(np.argmax(worth))]
-
-
 def arx(data: Data, lags: int) -> StateSpace:
     """y(k) = Σ a_i y(k-i) + Σ b_i u(k-i) by ridge regression, in observer form and made stable."""
     m, p = data.u.shape[1], data.y.shape[1]
     solutions, last_rows = [], None
     for output in range(p):
-        rows, past = _past_outputs(data, lags, output)
+        rows, past = past_outputs(data, lags, output)
         if last_rows is None or not np.array_equal(rows, last_rows):
             inputs = data.u[past_rows(data, rows, np.arange(lags + 1))]
             x = np.hstack(
@@ -200,7 +114,7 @@ def balanced(full: StateSpace, data: Data) -> StateSpace:
     This is a balanced realisation in which the states' covariance under the recorded input takes
     the place of the controllability Gramian. The states have unit variance.
     """
-    x = np.vstack([full.trajectory(data.u[run][: 2 * _MOST_ROWS]) for run in data.runs])
+    x = np.vstack([full.trajectory(data.u[run][: 2 * MOST_ROWS]) for run in data.runs])
     variances, axes = np.linalg.eigh(x.T @ x / len(x))
     spread = axes * np.sqrt(np.maximum(variances, 1e-12 * variances.max() + 1e-20))
     seen, power = full.C.T @ full.C, full.A

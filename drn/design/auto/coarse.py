@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import arx, dead_times, longest_delay
+from drn.design.auto.arx import arx
 from drn.design.auto.data import Data, slices
+from drn.design.auto.onsets import dead_times, longest_delay
 from drn.design.auto.scores import variogram
 from drn.networks.statespace import StateSpace
 

@@ -8,6 +8,7 @@ import numpy as np
 from drn.design.auto.arx import radius
 from drn.design.auto.data import BLOCKS, Data, excerpt
 from drn.design.auto.modes import modal_cost, modal_order, most_poles, rings
+from drn.design.auto.onsets import shortened
 from drn.design.auto.plan import Plan
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe, Source
@@ -101,8 +102,7 @@ def _best_timed(search: _Search, start: Recipe) -> Entry:
         orders = sorted({entry.recipe.order, min(entry.recipe.order, 2 * search.outputs)})
         return [start._replace(order=n, delays=delays) for delays in choices for n in orders]
 
-    # One sample less than the onset leaves room for the direct term, and for a late estimate.
-    late = tuple(max(onset - 1, 0) for onset in onsets)
+    late = shortened(onsets)
     best = search.best_order(start._replace(delays=late), 3)
     if any(onsets):
         early = tuple(max(min(onset - 3, onset * 3 // 4), 0) for onset in onsets)

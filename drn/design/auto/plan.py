@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import dead_times, hidden_dead_times
 from drn.design.auto.coarse import rough_dead_times, stride_of
 from drn.design.auto.data import FOLDS, Data, blocks, excerpt
 from drn.design.auto.fold import Fold
+from drn.design.auto.onsets import dead_times, hidden_dead_times, shortened
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 
 _CROSS_VALIDATED = 2500  # longer records hold out one fold only
@@ -56,9 +56,8 @@ class Plan(NamedTuple):
         return cls(everything, data, work, onsets, stride, rough, hidden, any_effect, folds)
 
     def delays(self) -> tuple[int, ...]:
-        """The dead times that regression suggests, less a sample for a late estimate."""
-        onsets = (self.hidden_onsets.get(j, onset) for j, onset in enumerate(self.onsets))
-        return tuple(max(onset - 1, 0) for onset in onsets)
+        """The dead times that regression suggests."""
+        return shortened(self.hidden_onsets.get(j, onset) for j, onset in enumerate(self.onsets))
 
     def held_out(self) -> Array:
         """The held-out samples, counted through all recordings."""

@@ -10,8 +10,9 @@ from functools import partial
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.arx import longest_delay, past_rows, ridged
+from drn.design.auto.arx import past_rows, ridged
 from drn.design.auto.data import Data
+from drn.design.auto.onsets import longest_delay
 from drn.design.auto.recipe import reading
 from drn.design.auto.scores import EXACT, evidence, score
 from drn.networks.statespace import StateSpace
