@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 from drn.design.auto.echoes import likeliest_filters
 from drn.design.auto.error import FreeRunError, _surely_within
 from drn.design.auto.noise import Colour
+from drn.design.auto.prior import Prior
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, deepened, standardised, widened
 from drn.design.auto.trial import Trial
@@ -18,7 +19,7 @@ from drn.networks.statespace import StateSpace
 from drn.networks.statespace_unknowns import Unknowns
 
 
-def awkward_problem(pole):
+def awkward_problem(pole, focused):
     """Two runs, gaps, drift, echoes and a saturated sensor, and a point to evaluate."""
     y = np.minimum(white(90, 2, seed=1), 0.5)
     y[20:30], y[60, 1] = np.nan, np.nan
@@ -29,7 +30,8 @@ def awkward_problem(pole):
     )
     unknowns = Unknowns(network, network)
     x = np.r_[unknowns.vector(network), white(4)]
-    prior = (np.zeros(len(x)), np.full(len(x), 0.5))
+    prior = Prior(np.zeros(len(x)), np.full(len(x), 0.5))
+    prior = prior.focused(x + white(len(x), seed=3), unknowns.layers()) if focused else prior
     ringing = lfilter([1], [1, -1, 0.5], white(500, 2) @ [[1, 0.5], [0, 2]], axis=0)
     filters = likeliest_filters(data_of([ringing], [ringing]), ringing)
     assert filters.shape[1] == 3
@@ -41,15 +43,17 @@ def differences(function, x):
     return [(function(x + step) - function(x - step)) / 2e-6 for step in 1e-6 * np.eye(len(x))]
 
 
+@pytest.mark.parametrize("focused", [False, True])
 @pytest.mark.parametrize("pole", [0.6, 1.01])
-def test_the_gradient_covers_runs_gaps_colour_saturation_and_instability(pole):
-    problem, x = awkward_problem(pole)
+def test_the_gradient_covers_runs_gaps_colour_saturation_and_instability(pole, focused):
+    problem, x = awkward_problem(pole, focused)
     np.testing.assert_allclose(problem.normal(x)[1], differences(problem.value, x), atol=1e-6)
 
 
+@pytest.mark.parametrize("focused", [False, True])
 @pytest.mark.parametrize("pole", [0.6, 1.01])
-def test_the_pull_is_the_gradient_and_changes_by_the_gauss_newton_matrix(pole):
-    problem, x = awkward_problem(pole)
+def test_the_pull_is_the_gradient_and_changes_by_the_gauss_newton_matrix(pole, focused):
+    problem, x = awkward_problem(pole, focused)
     _, gradient, matrix = problem.normal(x)
     np.testing.assert_allclose(differences(problem.pull, x), matrix, atol=1e-6)
     np.testing.assert_allclose(problem.pull(x), gradient, atol=1e-10)

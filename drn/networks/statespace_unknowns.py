@@ -89,6 +89,13 @@ class Unknowns:
         room = zeros(AHEAD, n * onward.shape[1]), zeros(AHEAD, self.columns + WIDTH)
         self.wiring = Wiring(n, groups, effect, s, ones, *room)
 
+    def layers(self) -> tuple[Array, Array]:
+        """Where in θ the weights into and out of the hidden units are, with a row for each unit."""
+        (hidden, onward, *_), places, _ = self.layout
+        into = np.flatnonzero(places < hidden[:-1].size)  # the last row holds the biases
+        out = np.flatnonzero(places >= hidden.size + onward[: len(hidden)].size)
+        return into.reshape(-1, self._network.hidden).T, out.reshape(self._network.hidden, -1)
+
     def vector(self, network: StateSpace) -> Array:
         """θ for a network of this shape."""
         return _flat(network)[self.layout.places] / self.layout.sizes

@@ -15,7 +15,7 @@ from drn.design.auto.plan import Plan
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.scores import EXACT, changes, drifts, evidence, networks_win, score
-from drn.design.auto.team import pick_team, strangers, team_errors, with_smooth
+from drn.design.auto.team import focused_team, pick_team, strangers, team_errors, with_smooth
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
 from drn.networks.statespace import StateSpace
@@ -67,7 +67,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         ranked = search_networks(race, best, plan, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
-            team = mixed
+            team = focused_team(mixed, race, 0.3 * work)
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     luck = 0 if plan.any_effect else 10  # an effect found in step 2 is no accident

@@ -2,7 +2,7 @@
 
 With N samples in all, of which output o has N_o with a mean squared (whitened) error of s_o,
 
-    f = [Σ N_o log(1 + s_o / floor) + Σ precision · (θ - centre)²] / (2 N) + instability.
+    f = [Σ N_o log(1 + s_o / floor) + (θ - centre)' precision (θ - centre)] / (2 N) + instability.
 
 This is the negative log posterior when each output's noise level is unknown. A noisy output counts
 for less than a clean one, and the prior fades as the fit improves. The unknowns are the weights
@@ -17,6 +17,7 @@ from drn.compiled import Array, brief
 from drn.design.auto.data import Data
 from drn.design.auto.noise import Colour, Whitener, blank_memory
 from drn.design.auto.passes import FLOOR, Samples, add_run, add_samples, backward, forward
+from drn.design.auto.prior import Prior
 from drn.networks.statespace_unknowns import Unknowns, gather, rewire
 
 _SQUARINGS = 12
@@ -57,20 +58,19 @@ class FreeRunError:
         self,
         data: Data,
         unknowns: Unknowns,
-        prior: tuple[Array, Array],
+        prior: Prior,
         colour: Colour,
         stable: int,
         limit: float,
         check: Callable[[], None] = lambda: None,
     ) -> None:
-        """`prior` is the centre and precision of all unknowns. The first `stable` states decay.
+        """The first `stable` states decay.
 
         Their poles are penalised beyond the radius `limit`, by 2% of the error at radius 1.
         `check` is called for each block of the Jacobian, and may raise to end the training.
         """
         self._check = check
-        self._runs, self._unknowns, self._stable = data.runs, unknowns, stable
-        self._centre, self._precision = prior
+        self._runs, self._unknowns, self._stable, self._prior = data.runs, unknowns, stable, prior
         counts = np.maximum(np.isfinite(data.y).sum(axis=0), 1.0)
         u, y, limits = map(np.ascontiguousarray, (data.u, data.y, data.limits))
         whitener = Whitener.of(data, colour)
@@ -84,8 +84,8 @@ class FreeRunError:
         """f."""
         if x.tobytes() == self._at:
             return self._f
-        self._at, self._f, offset = x.tobytes(), np.inf, x - self._centre
-        prior = self._precision * offset @ offset
+        self._at, self._f = x.tobytes(), np.inf
+        prior = self._prior.slope(x) @ (x - self._prior.centre)
         if not prior < np.inf:
             return self._f
         self.run = forward(self._data, x)
@@ -117,7 +117,7 @@ class FreeRunError:
     def normal(self, x: Array) -> tuple[float, Array, Array]:
         """f, its gradient and its Gauss-Newton matrix."""
         f, count = self.value(x), self._unknowns.count
-        g, matrix = self._precision * (x - self._centre), np.diag(self._precision)
+        g, matrix = self._prior.slope(x), self._prior.precision()
         if not np.isfinite(f):
             return f, g, matrix
         n, weights = (len(x) - count) // len(self._runs), slice(0, count)
@@ -137,7 +137,7 @@ class FreeRunError:
         """The gradient at x if the Jacobian and the noise levels were still those of `normal`."""
         self.value(x)
         (origin, base, walls), count = self._base, self._unknowns.count
-        g = self._precision * (x - self._centre)
+        g = self._prior.slope(x)
         backward(self._data, base, self.run.errors, g)
         g /= self.samples
         for excess, slope in walls:

@@ -43,7 +43,10 @@ def final_networks(
         near = leader.error * (1 + doubt(leader.errors))
         harmless = any(e.recipe.coloured and e.error <= near for e in race.entries)
         coloured = harmless and race.data is everything
-        jobs += [_Job(entry, 0, entry.recipe, _STRANGER_SHARE * work, 0) for entry in strangers]
+        focused = any(entry.recipe.focused for entry in team)
+        for entry in strangers:
+            recipe = entry.recipe._replace(focused=focused)
+            jobs.append(_Job(entry, 0, recipe, _STRANGER_SHARE * work, 0))
         jobs = [
             job._replace(
                 recipe=job.recipe._replace(coloured=coloured or job.recipe.coloured),

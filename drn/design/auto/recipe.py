@@ -47,6 +47,7 @@ class Recipe(NamedTuple):
     place: Place = Place.ALL
     decay: float = 0.1  # the precision of the prior, for weights of typical size 1
     gentle: bool = False  # whether hidden units bend slowly; see `weight_sizes`
+    focused: bool = False  # whether the prior follows the units' directions; see `Prior.focused`
     source: Source = Source.ARX
     stride: int = 1  # an ARX start is regressed on the means of so many samples
     curved: bool = False  # whether hidden units, at the output, also read the integrators
@@ -64,6 +65,7 @@ class Recipe(NamedTuple):
         notes = {
             self.source.value: self.regressed,
             f"from means of {self.stride} samples": self.stride > 1,
+            "focused": self.focused,
             "integrating": self.integrators,
             "curved": self.curved,
             f"delays {'/'.join(map(str, self.delays))}": any(self.delays),

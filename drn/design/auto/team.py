@@ -7,7 +7,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.drift import DRIFT_WEIGHTS
 from drn.design.auto.probe import Probe
-from drn.design.auto.race import Entry
+from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
 from drn.design.auto.scores import EXACT, doubt, drifts, score
 from drn.networks.statespace import StateSpace
@@ -17,6 +17,7 @@ _MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
 _DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the probe is harsh
 _MOST_RISK = 3.0  # the probe may go where the plant never does, as past the end of a batch
+_LEAST_FOCUS, _MOST_FOCUS = 16, 48  # iterations
 
 
 def team_errors(team: list[Entry]) -> Array:
@@ -60,6 +61,20 @@ def pick_team(entries: list[Entry], probe: Probe, most_weights: int) -> list[Ent
         if score(team_errors(team)) < leader.error * (1 + luck if unsure else 0.99):
             return team
     return team if unsure else [leader]
+
+
+def focused_team(team: list[Entry], race: Race, work: float) -> list[Entry]:
+    """The team, with its networks trained on under a focused prior if they then do better.
+
+    Held-out stretches are too short to show what an integrator would make of the change.
+    """
+    networks = [entry for entry in team if entry.recipe.hidden and not entry.recipe.integrators]
+    if _LEAST_FOCUS * sum(race.cost(entry.recipe) for entry in networks) > work:
+        return team
+    twins = {entry: race.enter(entry.recipe._replace(focused=True), entry) for entry in networks}
+    race.train(list(twins.values()), work, _MOST_FOCUS)
+    focused = [twins[e] if e in twins and twins[e].error < np.inf else e for e in team]
+    return focused if score(team_errors(focused)) < 0.995 * score(team_errors(team)) else team
 
 
 def strangers(team: list[Entry], entries: list[Entry], most_weights: int) -> list[Entry]:

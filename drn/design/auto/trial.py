@@ -13,6 +13,7 @@ from drn.design.auto.drift import with_drift
 from drn.design.auto.error import FreeRunError, pole_limit
 from drn.design.auto.fold import Fold
 from drn.design.auto.noise import WHITE, Colour, likeliest_colour
+from drn.design.auto.prior import Prior
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import Recipe, standardised, weight_sizes
 from drn.networks.statespace import StateSpace
@@ -21,6 +22,7 @@ from drn.optimisers.driver import Rules, solve
 from drn.optimisers.objective import Point, Stop
 
 _START_PRECISION = 0.3
+_REFOCUS = 8  # iterations
 _SPOILT = np.log(1.25)  # a rise in `FreeRunError.misfit`
 _STALL = 1e-4  # training ends once an iteration lowers the error by less than about this share
 
@@ -66,13 +68,13 @@ class Trial:
         # An integrator's start is free: slow noise could stand in for it, and leave it far off.
         on_start = np.where(np.arange(network.states) < recipe.order, _START_PRECISION, 1e-6)
         precision = np.r_[np.full(len(centre), recipe.decay), np.tile(on_start, len(starts))]
-        self._prior = (np.r_[centre, np.zeros(starts.size)], precision)
+        self._prior = Prior(np.r_[centre, np.zeros(starts.size)], precision)
 
     def _first_starts(self, network: StateSpace) -> Array:
         """Fit only the start states, so that their transients do not bend trained weights."""
         x = np.zeros(len(self._data.runs) * network.states)
         if len(x) and self._fold is None:
-            frozen, prior = Unknowns(network, _blank(network)), (x, x + _START_PRECISION)
+            frozen, prior = Unknowns(network, _blank(network)), Prior(x, x + _START_PRECISION)
             problem = FreeRunError(self._data, frozen, prior, self._colour, 0, 0.0)
             x = solve(problem, x, "marquardt", Rules(iterations=4), damping=1e-4).x
         return x.reshape(len(self._data.runs), -1)
@@ -85,13 +87,24 @@ class Trial:
 
     def train(self, iterations: int, check: Callable[[], None]) -> int:
         """Go on for at most so many iterations, and return how many were made."""
-        before, problem, hidden = self.iterations, self._problem(check), self.recipe.hidden > 0
+        before, problem = self.iterations, self._problem(check)
         if self.recipe.coloured and np.isfinite(problem.value(self._x)):
             self._colour = likeliest_colour(self._data, problem.run.errors)
             problem = self._problem(check)
-        values, span, stable = [problem.value(self._x)], 8 if hidden else 3, self._x
         # Without held-out samples, nothing else would notice if the prior undid a good fit.
-        worst = problem.misfit + _SPOILT if hidden and self._fold is None else np.inf
+        guarded = self.recipe.hidden and self._fold is None and problem.value(self._x) < np.inf
+        worst = problem.misfit + _SPOILT if guarded else np.inf
+        if self.recipe.focused:
+            for done in range(0, iterations, _REFOCUS):
+                self._prior = self._prior.focused(self._x, self._unknowns.layers())
+                self._descend(self._problem(check), min(iterations - done, _REFOCUS), worst)
+        else:
+            self._descend(problem, iterations, worst)
+        return self.iterations - before
+
+    def _descend(self, problem: FreeRunError, iterations: int, worst: float) -> None:
+        hidden = self.recipe.hidden > 0
+        values, span, stable = [problem.value(self._x)], 8 if hidden else 3, self._x
 
         def watch(point: Point) -> bool:
             nonlocal stable
@@ -103,7 +116,7 @@ class Trial:
             return len(values) > span + 3 and values[-span - 1] - point.f < span * _STALL
 
         # New hidden units need short first steps. Trained weights can go on with long ones.
-        damping = 1e-3 if hidden and before == 0 and self._fold is not None else 1e-6
+        damping = 1e-3 if hidden and self.iterations == 0 and self._fold is not None else 1e-6
         rules = Rules(iterations)
         result = solve(
             problem, self._x, "marquardt", rules, callback=watch, scaled=False, damping=damping
@@ -111,7 +124,6 @@ class Trial:
         self._x, self.converged = result.x, result.stop != Stop.ITERATIONS
         if not self.checkpoints or self.checkpoints[-1].x is not stable:
             self._keep(problem, stable, worst)
-        return self.iterations - before
 
     def _keep(self, problem: FreeRunError, x: Array, worst: float) -> None:
         """Make an iterate a checkpoint if it qualifies. Its misfit must not exceed the `worst`."""
