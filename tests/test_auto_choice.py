@@ -32,9 +32,20 @@ def test_a_team_takes_in_worse_networks_only_if_they_err_differently():
     assert pick_team([alike, leader], probe, MOST_WEIGHTS) == [leader]
 
 
-@pytest.mark.parametrize(("worse", "leads"), [(2, False), (4, True)])
-def test_disagreement_on_the_probe_cannot_outweigh_a_far_lower_error(worse, leads):
-    doubtful, steady = entry_with(0.01 * white(2000), 4), entry_with(worse * 0.01 * white(2000))
+@pytest.mark.parametrize(
+    ("worse", "pole", "hidden", "leads"),
+    [
+        (2, 0, 4, False),
+        (4, 0, 4, True),
+        (2, 0.98, 0, False),
+        (4, 0.98, 0, True),
+        (1.2, 0, 0, False),
+        (2, 0, 0, True),  # white errors refute a linear rival
+    ],
+)
+def test_disagreement_on_the_probe_cannot_outweigh_a_far_lower_error(worse, pole, hidden, leads):
+    errors = 0.01 * lfilter([1], [1, -pole], white(2000))
+    doubtful, steady = entry_with(errors, 4), entry_with(worse * errors, hidden)
     gains = [StateSpace.of(0, 1, 1, 0, D=[[gain]]) for gain in (1, 5)]
     doubtful.trials, doubtful.networks = [None, None], lambda: gains
     leader = pick_team([steady, doubtful], Probe(white(100, 1)), MOST_WEIGHTS)[0]

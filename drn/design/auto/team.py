@@ -47,6 +47,7 @@ def pick_team(entries: list[Entry], probe: Probe, most_weights: int) -> list[Ent
     best, and relatives go astray together. A spread then only has to match the leader within luck,
     and its near equals always join.
     """
+    entries = entries if probe.shortness else _not_refuted(entries)
     risks = {entry: _risk(entry, probe) for entry in entries}
     leader = min(entries, key=risks.__getitem__)
     if leader.error <= 10 * EXACT:
@@ -61,6 +62,17 @@ def pick_team(entries: list[Entry], probe: Probe, most_weights: int) -> list[Ent
         if score(team_errors(team)) < leader.error * (1 + luck if unsure else 0.99):
             return team
     return team if unsure else [leader]
+
+
+def _not_refuted(entries: list[Entry]) -> list[Entry]:
+    """Without the linear entries that a network with nearly white errors beats by a quarter.
+
+    Their folds agree on any input, but are wrong together, so their `_risk` is too low.
+    """
+    best = min(entries, key=lambda entry: entry.merit)
+    if not best.recipe.hidden or best.error == np.inf or drifts(best.errors):
+        return entries
+    return [entry for entry in entries if entry.recipe.hidden or 0.75 * entry.error < best.error]
 
 
 def focused_team(team: list[Entry], race: Race, work: float) -> list[Entry]:
