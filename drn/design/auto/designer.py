@@ -67,7 +67,8 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         ranked = search_networks(race, best, plan, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
-            team = focused_team(mixed, race, 0.3 * work)
+            # Where a log has samples to spare, the work is better spent on them in step 6.
+            team = focused_team(mixed, race, 0.3 * work) if data is everything else mixed
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     luck = 0 if plan.any_effect else 10  # an effect found in step 2 is no accident
