@@ -20,6 +20,8 @@ from drn.design.auto.workers import Workers
 from drn.model import Candidate
 from drn.networks.statespace import StateSpace
 
+_FOCUSED_ROWS = 4000  # on longer logs a prior matters less, and trying another takes long
+
 Progress = Callable[[float, str], None]  # the share done, and the name of the stage
 
 
@@ -67,8 +69,8 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         ranked = search_networks(race, best, plan, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
-            # Where a log has samples to spare, the work is better spent on them in step 6.
-            team = focused_team(mixed, race, 0.3 * work) if data is everything else mixed
+            scarce = len(everything.y) <= _FOCUSED_ROWS
+            team = focused_team(mixed, race, 0.3 * work) if scarce else mixed
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     luck = 0 if plan.any_effect else 10  # an effect found in step 2 is no accident
