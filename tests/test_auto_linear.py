@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from auto_helpers import data_of, white
+from auto_helpers import data_of, lag, steps, white
 from scipy.signal import lfilter
 
 from drn.design.auto.arx import arx, balanced, bridged, truncated
@@ -76,3 +76,18 @@ def test_the_variogram_recovers_the_variances_of_known_disturbances():
     )
     errors[::7] = np.nan
     np.testing.assert_allclose(variances(errors, memories)[0], true, rtol=0.15)
+
+
+def _seasonal(seed, weather, delay):
+    """A plant whose gain and level follow the season, and which starts far from rest."""
+    k, a = np.arange(1700), steps(1700, seed)
+    season = np.sin(2 * np.pi * k / 190) + weather * lag(white(1700, seed=seed), 0.9)
+    late = np.roll(season, delay)
+    y = np.exp(lag(a) + 0.5 * lag(late))[200:] + 2 * 0.99 ** k[:1500]
+    return data_of([np.column_stack([a, season])[200:]], [y + 0.03 * white(1500, seed=50 + seed)])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_periodic_input_has_a_long_dead_time_only_where_it_shows(seed):
+    assert (dead_times(_seasonal(seed, weather=0.0, delay=0))[1] or 0) <= 40
+    assert dead_times(_seasonal(seed, weather=2.0, delay=70))[1] == pytest.approx(71, abs=4)

@@ -48,7 +48,7 @@ def dead_times(data: Data, scaling: Container[int] = ()) -> tuple[int | None, ..
                 inputs = slice(past.shape[1] + 1, None)
                 own[:, :-1] *= others[:, inputs] @ weights[inputs, None]
             if len(rows) > others.shape[1] + 4 * _WINDOW:
-                fits.append(_Regression(own, others))
+                fits.append(_Regression(own, others, rows - data.firsts()[rows]))
         peaks[j], onsets[j] = _onset(fits, longest, j in scaling) if fits else (0, None)
     return tuple(onsets)
 
@@ -75,10 +75,10 @@ def shortened(onsets: Iterable[int]) -> tuple[int, ...]:
 class _Regression:
     """One output on some lags of one input, beside other regressors that always take part."""
 
-    def __init__(self, own: Array, others: Array) -> None:
-        """`own` has a column for each lag, and then the output."""
+    def __init__(self, own: Array, others: Array, ages: Array) -> None:
+        """`own` has a column for each lag, and then the output. `ages` count from a run's start."""
         cross = others.T @ own
-        self._own, self._others = own, others
+        self._own, self._others, self._ages = own, others, ages
         self._explained = np.linalg.solve(ridged(others.T @ others), cross)
         self._gram = ridged(own.T @ own - cross.T @ self._explained)
 
@@ -91,6 +91,17 @@ class _Regression:
         share = (self._gram[lags, -1] * self._weights(lags)).sum(axis=-1) / self._gram[-1, -1]
         freedom = len(self._others) - len(self._explained)
         return -freedom * np.log(np.maximum(1 - share, 1e-12))
+
+    def novelty(self, lags: Array) -> float:
+        """The evidence that those lags add to the first ones, in rows where they were recorded.
+
+        A periodic input's late lags differ from its first ones only where they reach back before
+        the run, and can match any misfit there.
+        """
+        rows, both = self._ages >= lags[-1], np.arange(2 * _WINDOW)
+        own = self._own[np.ix_(rows, np.r_[:_WINDOW, lags, -1])]
+        fit = _Regression(own, self._others[rows], self._ages[rows])
+        return float(fit.evidence(both) - fit.evidence(both[:_WINDOW]))
 
     def steadiness(self, lags: Array) -> float:
         """Those lags' effect over its standard error, as judged from stretch to stretch.
@@ -122,6 +133,8 @@ def _onset(fits: list[_Regression], longest: int, wary: bool) -> tuple[int, int 
     peak = int(np.argmax(gains >= 0.95 * gains.max()))  # a periodic input has several
     if peak > _NEAR and max(fit.steadiness(windows[peak]) for fit in fits) < _STEADY:
         return 0, None
+    if peak > _NEAR and sum(fit.novelty(windows[peak]) for fit in fits) < chance / 3:
+        return 0, 0
     end, price = peak + _WINDOW, max(3 + 2 * len(fits), wary * 0.02 * gains.max())
     firsts = range(max(peak - 30, 0), end)
     worth = [evidence(np.arange(first, end)) + price * first for first in firsts]
