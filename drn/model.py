@@ -17,6 +17,7 @@ from drn.compiled import Array
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_start import unsaturated
 from drn.part import Part, counted
+from drn.spikes import without_spikes
 
 
 class Candidate(NamedTuple):
@@ -92,10 +93,14 @@ class Model:
         """Run free, and return samples × outputs with one row for each row of `u`.
 
         `y_init` holds the measured outputs for the first few rows of `u`. It only sets the start
-        state, delay lines included, and may have gaps (NaN). A DataFrame's columns go by name.
+        state, delay lines included. It may have gaps (NaN), and spikes count as gaps. A DataFrame's
+        columns go by name.
         """
         u = named_columns(u, self.inputs, "u")
-        measured, noise = self._measured(u, y_init), self._noise()
+        return self._run(u, self._measured(u, y_init))
+
+    def _run(self, u: Array, measured: Array) -> Array:
+        noise = self._noise()
         v, y = partial(self._standard, u), np.empty((len(u), len(self.outputs)))
         for part, columns in self.parts_and_columns():
             for rows, block in part.run(v, len(u), measured[:, columns], noise[columns]):
@@ -143,7 +148,7 @@ class Model:
         ]
 
     def _measured(self, u: Array, y_init: Any) -> Array:
-        """`y_init` in standard units."""
+        """`y_init` in standard units, with NaN for the values that must not set a start."""
         if y_init is None or np.size(y_init) == 0:
             return np.empty((0, len(self.outputs)))
         if np.ndim(y_init) < 2 and np.size(y_init) == len(self.outputs):
@@ -151,7 +156,11 @@ class Model:
         y = unsaturated(named_columns(y_init, self.outputs, "y_init"), self.output_limits)
         if len(y) > len(u):
             raise ValueError(f"y_init has {len(y)} rows, but u has only {len(u)}")
-        return (y - self.y_offset) / self.y_scale
+
+        def run(measured: Array) -> Array:
+            return (self._run(u[: len(y)], measured) - self.y_offset) / self.y_scale
+
+        return without_spikes((y - self.y_offset) / self.y_scale, self._noise(), run)
 
     def _noise(self) -> Array:
         return np.maximum(np.array(self.validation.rmse) / self.y_scale, 1e-6)
