@@ -20,8 +20,6 @@ from drn.design.auto.workers import Workers
 from drn.model import Candidate
 from drn.networks.statespace import StateSpace
 
-_FOCUSED_ROWS = 4000  # on longer logs a prior matters less, and trying another takes long
-
 Progress = Callable[[float, str], None]  # the share done, and the name of the stage
 
 
@@ -69,8 +67,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         ranked = search_networks(race, best, plan, max(share * work - race.spent, 0.3 * work))
         mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
-            scarce = len(everything.y) <= _FOCUSED_ROWS
-            team = focused_team(mixed, race, 0.3 * work) if scarce else mixed
+            team = focused_team(mixed, race, len(everything.y), 0.3 * work)
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     luck = 0 if plan.any_effect else 10  # an effect found in step 2 is no accident

@@ -13,7 +13,7 @@ from drn.design.auto.plan import Plan
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe, Source
 from drn.design.auto.retiming import retimed
-from drn.design.auto.scores import EXACT, clearly_better, variogram
+from drn.design.auto.scores import DECISIVE, EXACT, clearly_better, variogram
 from drn.design.auto.smooth import needed_order, smooth_cost, too_sparse
 
 ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
@@ -169,7 +169,7 @@ def _best_with_modes(race: Race, rival: Entry, work: float) -> Entry:
     if not modal:
         return rival
     race.judge([rival, *modal], restarts=False)
-    wins = min(entry.error for entry in modal) < 0.75 * rival.error
+    wins = min(entry.error for entry in modal) < DECISIVE * rival.error
     field = race.entries if wins else [rival, *modal]
     race.judge(field, restarts=not wins)
     return min(field, key=_merit)

@@ -13,7 +13,7 @@ from drn.design.auto.fold import Fold
 from drn.design.auto.hammerstein import hammerstein_start
 from drn.design.auto.probe import Probe
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe, deepened, reading, widened
-from drn.design.auto.scores import MOST_DOUBT, doubt, drifts, mostly_offsets, score
+from drn.design.auto.scores import DECISIVE, MOST_DOUBT, doubt, drifts, mostly_offsets, score
 from drn.design.auto.trial import Trial
 from drn.design.auto.workers import Workers
 from drn.networks.statespace import StateSpace
@@ -57,7 +57,7 @@ class Entry:
         eligible = (recipe.order or recipe.hidden) and not recipe.integrators
         if eligible and mostly_offsets(self.errors, 2 * len(self.trials)):
             errors = np.concatenate([trial.errors_with_drift(self.stop) for trial in self.trials])
-            if score(errors) < 0.75 * score(self.errors):
+            if score(errors) < DECISIVE * score(self.errors):
                 self.errors, self.levelled = errors, True
         self.error = score(self.errors)
         size = recipe.order / self.errors.shape[1] + 0.3 * recipe.direct + 0.1 * recipe.hidden

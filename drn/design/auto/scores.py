@@ -7,6 +7,7 @@ from drn.design.auto.data import BLOCKS
 
 EXACT = 1e-5  # errors below this are rounding
 MOST_DOUBT = 0.4
+DECISIVE = 0.75  # a ratio of two errors that is taken as more than luck
 
 
 def known_mean(values: Array) -> Array:
@@ -73,7 +74,7 @@ def clearly_better(challenger: Array, holder: Array) -> bool:
     gains = np.array([score(holder[part]) - score(challenger[part]) for part in parts])
     significant = gains.mean() > gains.std() / np.sqrt(max(len(gains) - 1, 1))
     margin = max(0.01, 10 / independent_samples(holder))
-    return score(holder) > EXACT and bool(ratio < 0.75 or (ratio < 1 - margin and significant))
+    return score(holder) > EXACT and bool(ratio < DECISIVE or (ratio < 1 - margin and significant))
 
 
 def networks_win(networks: Array, linear: Array, rows: Array) -> bool:

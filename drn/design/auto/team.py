@@ -9,7 +9,7 @@ from drn.design.auto.drift import DRIFT_WEIGHTS
 from drn.design.auto.probe import Probe
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe
-from drn.design.auto.scores import EXACT, doubt, drifts, score
+from drn.design.auto.scores import DECISIVE, EXACT, doubt, drifts, score
 from drn.networks.statespace import StateSpace
 from drn.part import combine
 
@@ -18,6 +18,7 @@ _MOST_MEMBERS = 12
 _DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the probe is harsh
 _MOST_RISK = 3.0  # the probe may go where the plant never does, as past the end of a batch
 _LEAST_FOCUS, _MOST_FOCUS = 16, 48  # iterations
+_FOCUSED_ROWS = 4000  # on longer logs a prior matters less, and trying another takes long
 
 
 def team_errors(team: list[Entry]) -> Array:
@@ -72,16 +73,17 @@ def _not_refuted(entries: list[Entry]) -> list[Entry]:
     best = min(entries, key=lambda entry: entry.merit)
     if not best.recipe.hidden or best.error == np.inf or drifts(best.errors):
         return entries
-    return [entry for entry in entries if entry.recipe.hidden or 0.75 * entry.error < best.error]
+    return [e for e in entries if e.recipe.hidden or DECISIVE * e.error < best.error]
 
 
-def focused_team(team: list[Entry], race: Race, work: float) -> list[Entry]:
+def focused_team(team: list[Entry], race: Race, rows: int, work: float) -> list[Entry]:
     """The team, with its networks trained on under a focused prior if they then do better.
 
-    Held-out stretches are too short to show what an integrator would make of the change.
+    Held-out stretches are too short to show what an integrator would make of the change. `rows`
+    counts those of the whole log.
     """
     networks = [entry for entry in team if entry.recipe.hidden and not entry.recipe.integrators]
-    if _LEAST_FOCUS * sum(race.cost(entry.recipe) for entry in networks) > work:
+    if rows > _FOCUSED_ROWS or _LEAST_FOCUS * sum(race.cost(e.recipe) for e in networks) > work:
         return team
     twins = {entry: race.enter(entry.recipe._replace(focused=True), entry) for entry in networks}
     race.train(list(twins.values()), work, _MOST_FOCUS)

@@ -95,8 +95,9 @@ class Trial:
         guarded = self.recipe.hidden and self._fold is None and problem.value(self._x) < np.inf
         worst = problem.misfit + _SPOILT if guarded else np.inf
         if self.recipe.focused:
+            layers = self._unknowns.layers()
             for done in range(0, iterations, _REFOCUS):
-                self._prior = self._prior.focused(self._x, self._unknowns.layers())
+                self._prior = self._prior.focused(self._x, layers)
                 self._descend(self._problem(check), min(iterations - done, _REFOCUS), worst)
         else:
             self._descend(problem, iterations, worst)
