@@ -75,7 +75,7 @@ def test_spikes_are_cited_by_their_rows_in_the_file(run):
     frame.loc[[100, 101, 400], "pressure"] += 40
     frame[::-1].to_csv("log.csv", index=False)
     said = run("fit", "log.csv", *COLUMNS, *QUICK, "--model", "m.json", "--report", "r.html")[1]
-    note = "spikes or freezes, and is left out of the error, in rows 601, 900-901"
+    note = "freezes or repeats a reading, and is left out of the error, in rows 601, 900-901"
     assert note in said and note in Path("r.html").read_text(encoding="utf-8")
 
 
@@ -265,3 +265,13 @@ def test_the_report_is_offline_and_names_stay_text():
     assert len(addresses) == 7 and all(address.startswith("data:") for address in addresses)
     for expected in (*names["inputs"], *names["outputs"], "seed: 7", f"numpy {np.__version__}"):
         assert expected in "".join(texts)
+
+
+def test_a_held_output_is_scored_on_its_readings(simulate):
+    frame = plant_log()
+    frame.loc[20:, "level"] = frame["level"][20::4].repeat(4).to_numpy()
+    said = simulate(frame)[1]
+    assert "level: RMSE" in said and "over 45 readings, without their copies" in said
+    assert "over 180 samples" in said
+    errors = [float(each) for each in re.findall(r": RMSE (\S+)", said)]
+    assert errors == pytest.approx([0, 0], abs=1e-3)

@@ -44,17 +44,18 @@ def fit_logs(
     for note in log.notes:
         tell(f"note: {note}")
 
+    from drn.design.auto.faults import SYMPTOMS  # only now, so that a faulty log fails at once
+    from drn.design.fit import fit_with_held_out
+
     def leave_out(faults: list[np.ndarray]) -> None:
         for y, rows, source, mask in zip(log.y, log.rows, log.sources, faults, strict=True):
             y[mask] = np.nan
             for j in np.flatnonzero(mask.any(axis=0)):
                 log.notes.append(
-                    f"{source}: output {log.outputs[j]!r} spikes or freezes, and is left out of "
+                    f"{source}: output {log.outputs[j]!r} {SYMPTOMS}, and is left out of "
                     f"the error, in {cite(rows[mask[:, j]])}"
                 )
                 tell(f"note: {log.notes[-1]}")
-
-    from drn.design.fit import fit_with_held_out  # only now, so that a faulty log fails at once
 
     settings: dict[str, Any] = {"seed": seed, "method": method, "effort": effort}
     settings |= {"network": network} if network else {}

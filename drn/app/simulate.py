@@ -10,6 +10,7 @@ from drn.app.outputs import check_outputs, writing
 from drn.app.verdict import scores
 from drn.files import replacing
 from drn.model import Model
+from drn.records.holds import copies
 from drn.records.logs import LogError, LogFile, Reading, read_log
 from drn.records.logs.read import same_rate
 from drn.records.record import rmse
@@ -72,9 +73,12 @@ def _errors(model: Model, log: LogFile, runs: list[np.ndarray], warmup: int) -> 
     lines = []
     simulated, measured = (np.vstack([part[warmup:] for part in each]) for each in (runs, log.y))
     for score, run, y in zip(scores(model), simulated.T, measured.T, strict=True):
+        copied = copies(y, run)
+        y[copied] = np.nan
         if count := np.count_nonzero(~np.isnan(y)):
+            what = "readings, without their copies" if copied.any() else "samples"
             lines.append(
-                f"{score.output}: RMSE {rmse(run, y):.4g} over {count:,} samples "
+                f"{score.output}: RMSE {rmse(run, y):.4g} over {count:,} {what} "
                 f"(held-out RMSE when fitted: {score.rmse:.4g})"
             )
         else:

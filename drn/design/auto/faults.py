@@ -15,7 +15,9 @@ from drn.design.auto.data import MOST_RUNS
 from drn.design.auto.fold import WINDOW
 from drn.design.auto.recordings import Recordings
 from drn.model import Model
+from drn.records.holds import copies
 
+SYMPTOMS = "spikes, freezes or repeats a reading"
 _FAR = 5  # times the error that four samples in five stay under; 6.4 σ of Gaussian noise
 _FROZEN = 10  # equal values in a row, at least
 _LEAST_SHARE = 1 / 3  # of an output's squared error, for its faults to matter
@@ -42,7 +44,9 @@ def without_faults(plant: Recordings, model: Model) -> Recordings:
 
 
 def faults(measured: Array, simulated: Array) -> Array:
-    """Mark one output's faulty readings, if together they matter."""
+    """Mark one output's `copies`, or else its faulty readings if together they matter."""
+    if (copied := copies(measured, simulated)).any():
+        return copied
     found, known = np.zeros(len(measured), bool), np.isfinite(measured - simulated)
     y, model = measured[known], simulated[known]
     errors, steps = y - model, np.abs(np.diff(y, prepend=y[:1], append=y[-1:]))
@@ -82,7 +86,7 @@ def warn_of_faults(outputs: Sequence[str], masks: list[Array]) -> None:
         if rows:
             where = f"row {rows[min(rows)][0]}" + f" of recording {min(rows)}" * (len(masks) > 1)
             warnings.warn(
-                f"output {name!r} spikes or freezes; such values are left out of the fit and its "
+                f"output {name!r} {SYMPTOMS}; such values are left out of the fit and its "
                 f"held-out error ({sum(map(len, rows.values())):,} in all, the first in {where})",
                 stacklevel=4,
             )
