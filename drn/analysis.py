@@ -166,12 +166,13 @@ def _step(response: Array, size: float, shortest: int) -> Step:
 class Correlation(NamedTuple):
     """Correlations at lags 0, 1, 2 and so on, and the bound within which chance keeps 99% of them.
 
-    The test is passed if at most a tenth of the values lie outside the bound.
+    The test is passed if at most a tenth of the values lie outside the bound. A value is NaN if no
+    two samples lie so far apart, and `passed` is None if all are.
     """
 
     values: Array
     bound: float
-    passed: bool
+    passed: bool | None
 
 
 class ResidualTests(NamedTuple):
@@ -189,31 +190,40 @@ def residual_tests(
 
     Only the first 100,000 samples count. The bound on a cross-correlation follows Bartlett's
     formula, so a slow disturbance that has nothing to do with the inputs does not fail the test.
+    Gaps leave fewer pairs of samples, and each value is scaled up so that the bound still holds.
     """
-    inputs, _ = _spectra(u, lags)
-    errors, counts = _spectra(residuals, lags)
+    inputs, given = _spectra(u, lags)
+    errors, knowns = _spectra(residuals, lags)
     input_memory = fft.irfft(np.abs(inputs) ** 2)[:, : 4 * lags]
     tests = []
-    for error, count in zip(errors, counts, strict=True):
+    for error, known in zip(errors, knowns, strict=True):
         memory = fft.irfft(np.abs(error) ** 2)[: 4 * lags]
-        chance = 2.576 / np.sqrt(max(count, 1))
+        pairs = np.array([np.sum(known[k:] & known[: len(known) - k]) for k in range(lags + 1)])
+        count = max(pairs[0], 1)
+        own = memory[: lags + 1] * np.sqrt(count / np.where(pairs, pairs, np.nan))
+        chance = 2.576 / np.sqrt(count)
         spread = np.sqrt(np.maximum(2 * input_memory @ memory - 1, 1))
-        crossed = fft.irfft(error * inputs.conj())[:, : lags + 1]
+        crossed = fft.irfft(error * inputs.conj())[:, : lags + 1] * np.sqrt(given[0].sum() / count)
         against = [_judge(r, chance * s, 0) for r, s in zip(crossed, spread, strict=True)]
-        tests.append(ResidualTests(_judge(memory[: lags + 1], chance, 1), against, int(count)))
+        tests.append(ResidualTests(_judge(own, chance, 1), against, int(pairs[0])))
     return tests
 
 
 def _spectra(recordings: Sequence[Array], lags: int) -> tuple[Array, Array]:
-    """Transform each channel at zero mean and unit energy, with silence between recordings."""
+    """Transform each channel at zero mean and unit energy, with silence between recordings.
+
+    The second result marks each channel's known samples.
+    """
     silence = np.full((4 * lags, recordings[0].shape[1]), np.nan)
     joined = np.vstack([part for each in recordings for part in (each[:_TESTED], silence)])
     channels = np.ma.masked_invalid(joined[:_TESTED].T)
     centred = (channels - channels.mean(axis=1, keepdims=True)).filled(0.0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
     length = 2 * fft.next_fast_len(centred.shape[1] // 2 + 2 * lags + 1, real=True)
-    return fft.rfft(centred, length), channels.count(axis=1)
+    return fft.rfft(centred, length), ~np.ma.getmaskarray(channels)
 
 
 def _judge(values: Array, bound: float, first: int) -> Correlation:
-    return Correlation(values, float(bound), bool((np.abs(values[first:]) > bound).mean() <= 0.1))
+    sizes = np.abs(values[first:][np.isfinite(values[first:])])
+    passed = bool(np.mean(sizes > bound) <= 0.1) if len(sizes) else None
+    return Correlation(values, float(bound), passed)

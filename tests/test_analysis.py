@@ -65,3 +65,24 @@ def test_residual_tests_tell_noise_from_disturbance_from_missed_dynamics():
     assert [t.passed for t in missed.inputs] == [True, False]
     assert missed.inputs[1].values.argmax() == 12
     assert missed.inputs[1].values[12] == pytest.approx(0.5 / np.hypot(1, 0.5), abs=0.05)
+
+
+@pytest.mark.parametrize("every", [5, 2.5, None], ids=str)
+def test_residual_tests_are_as_strict_for_an_output_that_is_measured_now_and_then(every):
+    rng = np.random.default_rng(0)
+    u, white = rng.normal(size=(2, 20_000))
+    slow = signal.lfilter([1], [1, -0.9], white)
+    rows = np.arange(0, 20_000, every).astype(int) if every else rng.random(20_000) < 0.2
+    residuals = np.full((20_000, 3), np.nan)
+    residuals[rows] = np.column_stack([white, slow, white + 0.5 * np.roll(u, 12)])[rows]
+    noise, disturbed, missed = residual_tests([u[:, None]], [residuals], lags=100)
+    for test in (noise.own, noise.inputs[0]):  # 99% of a normal variable lie within 2.576 σ
+        assert 2.576 * np.nanstd(test.values[1:]) == pytest.approx(test.bound, rel=0.3)
+    assert noise.own.passed and not disturbed.own.passed
+    assert missed.inputs[0].values[12] == pytest.approx(0.5 / np.hypot(1, 0.5), abs=0.05)
+
+
+def test_a_residual_without_neighbours_is_not_called_white():
+    u = np.random.default_rng(0).normal(size=(5000, 1))
+    (tests,) = residual_tests([u], [np.where(np.arange(5000)[:, None] % 50, np.nan, u)])
+    assert tests.own.passed is None and tests.samples == 100

@@ -83,10 +83,11 @@ def fit_figure(
         axes = figure.add_subplot(len(panels), 1, i + 1)
         at, low, high = _envelope(simulated[a:b])
         step, unit = time_scale(b - a, sample_time)
-        time = at * step
         seen = np.column_stack(_envelope(measured[a:b])[1:]).ravel()
         dots: dict[str, Any] = {"ms": 3 + i, "mew": 0, "zorder": 3, "color": COLOURS["measured"]}
-        axes.plot(time.repeat(2), seen, ".", label="measured", **dots)
+        axes.plot(at.repeat(2) * step, seen, ".", label="measured", **dots)
+        sparse = np.isnan(low).mean() > 1 / 3  # a line has to join such values, or it has no length
+        time, low, high = (each[np.isfinite(low) | ~sparse] for each in (at * step, low, high))
         line = np.column_stack([low, high]).ravel()
         axes.plot(time.repeat(2), line, color=colour, lw=0.9, label="simulated")
         label = f"± {band:.3g}, which holds 95% of held-out errors"
