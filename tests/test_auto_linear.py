@@ -6,7 +6,7 @@ from auto_helpers import data_of, lag, steps, white
 from scipy.signal import lfilter
 
 from drn.design.auto.arx import arx, balanced, bridged, truncated
-from drn.design.auto.drift import variances
+from drn.design.auto.drift import ready_for_drift, variances
 from drn.design.auto.onsets import dead_times
 from drn.design.auto.smooth import needed_order, smooth_model
 from drn.networks.statespace import StateSpace
@@ -91,3 +91,14 @@ def _seasonal(seed, weather, delay):
 def test_a_periodic_input_has_a_long_dead_time_only_where_it_shows(seed):
     assert (dead_times(_seasonal(seed, weather=0.0, delay=0))[1] or 0) <= 40
     assert dead_times(_seasonal(seed, weather=2.0, delay=70))[1] == pytest.approx(71, abs=4)
+
+
+@pytest.mark.parametrize(("one_run", "level"), [(True, 0.5), (False, 0.0)])
+def test_drift_fades_to_the_recent_level_of_one_run_despite_a_late_upset(one_run, level):
+    gain, u = StateSpace.of(0, 1, 1, 0, D=[[2.0]]), white(1000)
+    y = 2 * u + np.repeat([-0.5, 0.5], 500) + 0.01 * white(1000, seed=1)
+    y[920:980] += 3
+    y[::7] = np.nan
+    network = ready_for_drift(gain, data_of([u], [y]), 0.5, one_run)
+    assert network.drifting.any()
+    assert network.simulate(np.zeros((1, 1))) == pytest.approx(level, abs=0.02)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.design.auto.drift import with_drift
+from drn.design.auto.drift import ready_for_drift
 from drn.design.auto.final import final_networks
-from drn.design.auto.fold import WINDOW, residuals
+from drn.design.auto.fold import WINDOW
 from drn.design.auto.linear import enter_smooth, search_linear, static_fallback
 from drn.design.auto.nonlinear import search_networks
 from drn.design.auto.plan import Plan
@@ -87,11 +87,8 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
     delays, errors = team[0].recipe.delays, team_errors(team)
     plain = not any(entry.recipe.hidden or entry.recipe.integrators for entry in team)
     if plain and drifts(errors) and race.dominant_memory() * data.longest < WINDOW:
-        late = data.late(delays)
-        drifting = [
-            net if net.drifting.any() else with_drift(net, residuals(net, late, score(errors)))
-            for net in networks
-        ]
+        log = data.late(delays), score(errors), len(everything.runs) == 1
+        drifting = [net if net.drifting.any() else ready_for_drift(net, *log) for net in networks]
         networks = drifting if sum(net.weights for net in drifting) <= most_weights else networks
     candidates = [_candidate(entry, team, linear) for entry in race.entries]
     scores = errors, race.mean_errors(), team_errors(linear)

@@ -4,9 +4,13 @@ The residual of each output is taken as white noise plus a fast, a medium and a 
 each of first order. Nothing drives their states: they start at zero by default, and else fade.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from drn.compiled import Array
+from drn.design.auto.data import Data
+from drn.design.auto.fold import residuals
 from drn.design.auto.scores import EXACT, variogram
 from drn.networks.statespace import SHAPES, StateSpace
 
@@ -14,6 +18,7 @@ _KINDS = 3
 DRIFT_WEIGHTS = 2 * _KINDS  # at most, for each output
 _FASTEST = 8  # samples; this state keeps a passing ripple in `y_init` out of the slower ones
 _LEAST_SHARE = 0.03  # of an output's residual variance, for a disturbance to get a state
+_RECENT = 0.25  # of the log: the time constant with which older errors count less
 
 
 def variances(errors: Array, memories: Array) -> Array:
@@ -46,3 +51,18 @@ def with_drift(network: StateSpace, errors: Array) -> StateSpace:
     grown["A"][new, new] = np.exp(-1 / memories[kinds])
     grown["C"][outputs, new] = np.sqrt(mix[outputs, 1 + kinds])
     return StateSpace(**grown, logistic_output=False)
+
+
+def ready_for_drift(network: StateSpace, data: Data, noise: float, one_run: bool) -> StateSpace:
+    """The network `with_drift`, for use after the log. Its states fade to the log's recent level.
+
+    Several recordings may come in any order, so unless the log is `one_run` they fade to its mean.
+    """
+    errors = residuals(network, data, noise)
+    if one_run:
+        ages = 1 - data.rows / data.rows[-1]
+        weights = np.exp(-ages / _RECENT)[:, None] * np.isfinite(errors) + 1e-30
+        # The median is hardly moved by a passing upset near the end.
+        level = np.quantile(np.nan_to_num(errors), 0.5, 0, method="inverted_cdf", weights=weights)
+        network = replace(network, by=network.by - level)
+    return with_drift(network, errors)

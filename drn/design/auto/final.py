@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from drn.design.auto.arx import truncated
 from drn.design.auto.data import Data, excerpt
-from drn.design.auto.drift import with_drift
-from drn.design.auto.fold import regressed_model, residuals
+from drn.design.auto.drift import ready_for_drift
+from drn.design.auto.fold import regressed_model
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe, Source
 from drn.design.auto.scores import doubt
@@ -93,5 +93,6 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
         network = started(network, opening, entry.error)
     network = rewound(network, opening)
     if entry.levelled:
-        return with_drift(network, residuals(network, data.late(recipe.delays), entry.error))
+        one_run = len(everything.runs) == 1
+        return ready_for_drift(network, data.late(recipe.delays), entry.error, one_run)
     return network
