@@ -11,14 +11,16 @@ from drn.compiled import Array
 
 _APART = 5  # times the values' median distance from their median
 _FAR = 10  # times the model's error
+_LEAST_NOISE = 0.01  # even an exact model only comes near a start that it has to estimate
 
 
 def without_spikes(y: Array, noise: Array, run: Callable[[Array], Array]) -> Array:
     """`y` with NaN for values that stand apart, and that no start state explains.
 
     `run` simulates the same rows from the start that its argument sets. `noise` is each output's
-    usual error.
+    usual error. All are in standard units.
     """
+    noise = np.maximum(noise, _LEAST_NOISE)
     apart = np.column_stack(list(map(_apart, y.T, noise)))
     if not apart.any() or not (np.abs(run(y) - y) > _FAR / 2 * noise).any():
         return y
