@@ -75,7 +75,8 @@ def test_spikes_are_cited_by_their_rows_in_the_file(run):
     frame.loc[[100, 101, 400], "pressure"] += 40
     frame[::-1].to_csv("log.csv", index=False)
     said = run("fit", "log.csv", *COLUMNS, *QUICK, "--model", "m.json", "--report", "r.html")[1]
-    note = "freezes or repeats a reading, and is left out of the error, in rows 601, 900-901"
+    symptoms = "spikes, freezes or repeats a reading"
+    note = f"{symptoms}, and is left out of the error, in rows 601, 900-901"
     assert note in said and note in Path("r.html").read_text(encoding="utf-8")
 
 

@@ -39,6 +39,10 @@ class Data(NamedTuple):
             marks[run.start :] = run.start
         return marks
 
+    def ages(self) -> Array:
+        """For each sample, how many come before it in its run."""
+        return np.arange(len(self.u)) - self.firsts()
+
     def late(self, delays: Sequence[int]) -> "Data":
         """With delayed inputs. Runs start once the delay lines hold measured inputs."""
         if not any(delays):

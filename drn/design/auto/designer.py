@@ -87,8 +87,11 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
     delays, errors = team[0].recipe.delays, team_errors(team)
     plain = not any(entry.recipe.hidden or entry.recipe.integrators for entry in team)
     if plain and drifts(errors) and race.dominant_memory() * data.longest < WINDOW:
-        log = data.late(delays), score(errors), len(everything.runs) == 1
-        drifting = [net if net.drifting.any() else ready_for_drift(net, *log) for net in networks]
+        late, one_run = data.late(delays), len(everything.runs) == 1
+        drifting = [
+            net if net.drifting.any() else ready_for_drift(net, late, score(errors), one_run)
+            for net in networks
+        ]
         networks = drifting if sum(net.weights for net in drifting) <= most_weights else networks
     candidates = [_candidate(entry, team, linear) for entry in race.entries]
     scores = errors, race.mean_errors(), team_errors(linear)

@@ -19,7 +19,7 @@ _NEAR = 40  # ... so many lags, where most chance effects lie
 
 def longest_delay(data: Data, stride: int = 1) -> int:
     """The longest dead time that is looked for: a third of a run, up to its last output."""
-    ages = (np.arange(len(data.y)) - data.firsts())[np.isfinite(data.y).any(axis=1)]
+    ages = data.ages()[np.isfinite(data.y).any(axis=1)]
     return min(_MOST_LAGS * stride, _LONGEST_DELAY, int(ages.max(initial=0) + 1) // 3)
 
 
@@ -29,7 +29,7 @@ def dead_times(data: Data, scaling: Container[int] = ()) -> tuple[int | None, ..
     Inputs in `scaling` are tried as factors on the effect of the others.
     """
     (samples, m), p = data.u.shape, data.y.shape[1]
-    longest = longest_delay(data)
+    longest, ages = longest_delay(data), data.ages()
     lags = int(np.clip(samples // (20 * p), 1, max(12 // p, 2)))
     pasts = [past_outputs(data, lags, output) for output in range(p)]
     peaks = [0] * m
@@ -48,7 +48,7 @@ def dead_times(data: Data, scaling: Container[int] = ()) -> tuple[int | None, ..
                 inputs = slice(past.shape[1] + 1, None)
                 own[:, :-1] *= others[:, inputs] @ weights[inputs, None]
             if len(rows) > others.shape[1] + 4 * _WINDOW:
-                fits.append(_Regression(own, others, rows - data.firsts()[rows]))
+                fits.append(_Regression(own, others, ages[rows]))
         peaks[j], onsets[j] = _onset(fits, longest, j in scaling) if fits else (0, None)
     return tuple(onsets)
 

@@ -62,5 +62,5 @@ def _responses(network: StateSpace, j: int, data: Data) -> Array:
     """Columns for an offset and a trend, then one input and the states that it alone drives."""
     driven = replace(reading(network, np.arange(network.inputs) == j), bx=0 * network.bx)
     states = [driven.trajectory(data.u[run], 0 * network.x0)[:-1] for run in data.runs]
-    time = np.arange(len(data.u)) - data.firsts()
+    time = data.ages()
     return np.column_stack([np.ones(len(time)), time, data.u[:, j], np.vstack(states)])
