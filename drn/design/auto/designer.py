@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drn.compiled import Array
+from drn.design.auto.disturbed import second_choice
 from drn.design.auto.drift import ready_for_drift
 from drn.design.auto.final import final_networks
 from drn.design.auto.fold import WINDOW
@@ -54,7 +55,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
     if smooth := enter_smooth(race, linear[0], everything, 0.1 * work):
         linear = with_smooth(linear, smooth)
         peers.append(smooth)
-    team = linear
+    team = linear = second_choice(linear, peers, race)
 
     # 4. Networks have to beat it clearly.
     if nonlinear and best.error > EXACT:
@@ -68,6 +69,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
         mixed = pick_team(ranked + peers, probe, most_weights)
         if networks_win(team_errors(mixed), team_errors(linear), plan.held_out()):
             team = focused_team(mixed, race, len(everything.y), 0.3 * work)
+        team = second_choice(team, ranked + peers + team, race, score(team_errors(linear)))
 
     # 5. A slow state can hold its start value, but that is no model of the inputs' effect.
     luck = 0 if plan.any_effect else 10  # an effect found in step 2 is no accident

@@ -61,8 +61,12 @@ def ready_for_drift(network: StateSpace, data: Data, noise: float, one_run: bool
     errors = residuals(network, data, noise)
     if one_run:
         ages = 1 - data.rows / data.rows[-1]
-        weights = np.exp(-ages / _RECENT)[:, None] * np.isfinite(errors) + 1e-30
-        # The median is hardly moved by a passing upset near the end.
-        level = np.quantile(np.nan_to_num(errors), 0.5, 0, method="inverted_cdf", weights=weights)
-        network = replace(network, by=network.by - level)
+        network = shifted(network, errors, np.exp(-ages / _RECENT)[:, None])
     return with_drift(network, errors)
+
+
+def shifted(network: StateSpace, errors: Array, weights: Array | float = 1.0) -> StateSpace:
+    """The network without the weighted median of its errors, which a passing upset hardly moves."""
+    weights = weights * np.isfinite(errors) + 1e-30
+    level = np.quantile(np.nan_to_num(errors), 0.5, 0, method="inverted_cdf", weights=weights)
+    return replace(network, by=network.by - level)

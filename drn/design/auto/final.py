@@ -8,7 +8,7 @@ from drn.design.auto.drift import ready_for_drift
 from drn.design.auto.fold import regressed_model
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Recipe, Source
-from drn.design.auto.scores import doubt
+from drn.design.auto.scores import doubt, drifts
 from drn.design.auto.start import rewound, started
 from drn.design.auto.team import members
 from drn.design.auto.trial import Trial
@@ -86,7 +86,9 @@ def _refit(job: _Job, race: Race, everything: Data) -> StateSpace:
     if data is race.data:
         iterations = min(iterations, most)
     final.train(max(int(iterations), 2), race.workers.check)
-    network = final.result()[0] if final.checkpoints else network
+    if final.checkpoints:  # whitened errors say little about the level
+        adrift = recipe.coloured and not recipe.integrators and drifts(entry.errors)
+        network = final.centred() if adrift else final.result()[0]
     opening = everything.opening(_MOST_SAMPLES).late(recipe.delays)
     # An integrator's trained start also makes up for later drift, and an excerpt may begin later.
     if recipe.integrators or data.rows[0]:

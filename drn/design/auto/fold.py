@@ -61,7 +61,11 @@ class Fold:
     def holding_errors(self) -> Array:
         """Those of holding the mean of the window before each stretch."""
         levels = [known_mean(self.training.y[window:first]) for window, first, _ in self._stretches]
-        return np.repeat(levels, [len(rows) for *_, rows in self._stretches], axis=0) - self._y
+        return np.repeat(levels, self.lengths(), axis=0) - self._y
+
+    def lengths(self) -> list[int]:
+        """How many samples each held-out stretch has."""
+        return [len(rows) for *_, rows in self._stretches]
 
     def lags(self, stride: int) -> int:
         """How far back an ARX start looks, in blocks of so many samples."""

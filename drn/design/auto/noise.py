@@ -104,6 +104,14 @@ def _whitened(whitener: Whitener, errors: Array, first: int, stop: int) -> Array
     return rows
 
 
+def whitened(whitener: Whitener, errors: Array, runs: tuple[slice, ...]) -> Array:
+    """The errors after both filters; zero between the runs. Missing ones have to be zero."""
+    white = np.zeros(errors.shape)
+    for run in runs:
+        white[run] = _whitened(whitener, errors, run.start, run.stop)
+    return white
+
+
 @kernel
 def squares(whitener: Whitener, errors: Array, runs: Array) -> Array:
     """For each output, the sum of the squared whitened errors. `runs` holds `Data.bounds`."""
@@ -161,8 +169,6 @@ def likeliest_colour(data: Data, errors: Array) -> Colour:
     known = np.isfinite(data.y)
     spread = np.sqrt(_LEAST_WHITE * (errors**2).sum(axis=0) / np.maximum(known.sum(axis=0), 1))
     errors = errors + spread * known * np.random.default_rng(errors.shape).normal(size=errors.shape)
-    drifts, rest = _likeliest_drifts(data, errors), np.zeros(errors.shape)
-    whitener = Whitener.of(data, Colour(drifts))
-    for run in data.runs:
-        rest[run] = _whitened(whitener, errors, run.start, run.stop)
+    drifts = _likeliest_drifts(data, errors)
+    rest = whitened(Whitener.of(data, Colour(drifts)), errors, data.runs)
     return Colour(drifts, echoes.likeliest_filters(data, rest))

@@ -13,7 +13,7 @@ from drn.design.auto.scores import DECISIVE, EXACT, doubt, drifts, score
 from drn.networks.statespace import StateSpace
 from drn.part import combine
 
-_MOST_ENTRIES = 6
+MOST_ENTRIES = 6
 _MOST_MEMBERS = 12
 _DISTRUST = 0.4  # well below 1: averaging removes much of the spread, and the probe is harsh
 _MOST_RISK = 3.0  # the probe may go where the plant never does, as past the end of a batch
@@ -53,13 +53,13 @@ def pick_team(entries: list[Entry], probe: Probe, most_weights: int) -> list[Ent
     leader = min(entries, key=risks.__getitem__)
     if leader.error <= 10 * EXACT:
         return [leader]
-    alike = _alike(leader, sorted(entries, key=risks.__getitem__))
+    peers = alike(leader, sorted(entries, key=risks.__getitem__))
     luck = doubt(leader.errors)
     unsure = drifts(leader.errors) or (leader.recipe.hidden and probe.shortness)
-    networks = any(entry.recipe.hidden for entry in alike)
+    networks = any(entry.recipe.hidden for entry in peers)
     for breadth in (2.0, 1.5, 1.02 + luck) if networks else (1.02 + luck,):
-        near = [entry for entry in alike if risks[entry] <= breadth * risks[leader]]
-        team = _within_limit(_spread(near, min(len(near), _MOST_ENTRIES)), most_weights)
+        near = [entry for entry in peers if risks[entry] <= breadth * risks[leader]]
+        team = within_limit(_spread(near, min(len(near), MOST_ENTRIES)), most_weights)
         if score(team_errors(team)) < leader.error * (1 + luck if unsure else 0.99):
             return team
     return team if unsure else [leader]
@@ -101,10 +101,10 @@ def strangers(team: list[Entry], entries: list[Entry], most_weights: int) -> lis
     if len(leader.trials) > 1 or not leader.recipe.hidden or leader.recipe.integrators:
         return []
     families = {entry.founder: entry for entry in team}
-    for entry in _alike(leader, sorted(entries, key=lambda entry: entry.merit)):
+    for entry in alike(leader, sorted(entries, key=lambda entry: entry.merit)):
         if entry.recipe.hidden and entry.merit <= 3 * leader.merit:
             families.setdefault(entry.founder, entry)
-    wide = _within_limit(list(dict.fromkeys([*team, *families.values()])), most_weights)
+    wide = within_limit(list(dict.fromkeys([*team, *families.values()])), most_weights)
     most = score(team_errors(team)) * (1 + doubt(leader.errors))
     sizes = range(len(wide), max(len(team), 2), -1)
     return next((wide[len(team) : n] for n in sizes if score(team_errors(wide[:n])) <= most), [])
@@ -127,7 +127,7 @@ def members(team: list[Entry], most_weights: int) -> list[tuple[Entry, int]]:
     One member is enough for a linear entry alone, since its folds train to the same weights.
     """
     folds = len(team[0].trials) if any(entry.recipe.hidden for entry in team) else 1
-    chosen = _within_limit(team * folds, most_weights)
+    chosen = within_limit(team * folds, most_weights)
     places = {entry: i for i, entry in enumerate(dict.fromkeys(team))}
     return [
         (entry, (places[entry] + chosen[:i].count(entry)) % len(entry.trials))
@@ -142,7 +142,7 @@ def trim(networks: Sequence[StateSpace | Recipe]) -> int:
     return max(len(networks) // 4, 1)
 
 
-def _alike(leader: Entry, entries: list[Entry]) -> list[Entry]:
+def alike(leader: Entry, entries: list[Entry]) -> list[Entry]:
     """Those that can be members of one model with the leader."""
     kind = (leader.recipe.delays, leader.recipe.integrators)
     return [entry for entry in entries if (entry.recipe.delays, entry.recipe.integrators) == kind]
@@ -152,7 +152,7 @@ def _spread(entries: list[Entry], count: int) -> list[Entry]:
     return [entries[i] for i in np.linspace(0, len(entries) - 1, count).round().astype(int)]
 
 
-def _within_limit(entries: list[Entry], most_weights: int) -> list[Entry]:
+def within_limit(entries: list[Entry], most_weights: int) -> list[Entry]:
     p = entries[0].errors.shape[1]
     weights = np.cumsum([e.recipe.weights(p) + e.levelled * p * DRIFT_WEIGHTS for e in entries])
     return entries[: int(np.clip(np.sum(weights <= most_weights), 1, _MOST_MEMBERS))]

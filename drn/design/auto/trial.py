@@ -9,7 +9,7 @@ import numpy as np
 from drn.compiled import Array
 from drn.design.auto.arx import radius
 from drn.design.auto.data import Data
-from drn.design.auto.drift import with_drift
+from drn.design.auto.drift import shifted, with_drift
 from drn.design.auto.error import FreeRunError, pole_limit
 from drn.design.auto.fold import Fold
 from drn.design.auto.noise import WHITE, Colour, likeliest_colour
@@ -148,12 +148,20 @@ class Trial:
     def errors_with_drift(self, iteration: float) -> Array:
         """The held-out errors of a checkpoint's network, once it has drift states."""
         assert self._fold is not None
-        problem = self._problem(lambda: None)
-        problem.value(self.at(iteration).x)
-        errors = np.where(np.isnan(self._data.y), np.nan, problem.run.errors)
+        problem, errors = self._run(iteration)
         network, states = with_drift(self.result(iteration)[0], errors), problem.states()
         states = np.pad(states, ((0, 0), (0, network.states - states.shape[1])))
         return self._fold.errors(network.packed, self._data, states, problem.noise())
+
+    def centred(self) -> StateSpace:
+        """The last checkpoint's network, with a median error of zero in each output."""
+        return shifted(self.result()[0], self._run(np.inf)[1])
+
+    def _run(self, iteration: float) -> tuple[FreeRunError, Array]:
+        """The problem at a checkpoint, and its errors; NaN where an output is not used."""
+        problem = self._problem(lambda: None)
+        problem.value(self.at(iteration).x)
+        return problem, np.where(np.isnan(self._data.y), np.nan, problem.run.errors)
 
     def at(self, iteration: float) -> Checkpoint:
         """The last checkpoint up to an iteration, or else the first."""
