@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from auto_helpers import NOISE, curved, data_of, error_on_new_input, lag, noisy, steps, white
+from auto_helpers import NOISE, curved, data_of, lag, noisy, steps, white
 from scipy.signal import lfilter
 
 import drn
@@ -15,6 +15,7 @@ from drn.design.auto.race import Entry
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 from drn.design.auto.scores import score
 from drn.networks.statespace import StateSpace
+from drn.records.record import rmse
 
 DATA = data_of([white(2020)], [white(2020)])
 RACE = SimpleNamespace(
@@ -71,6 +72,7 @@ def test_unmeasured_loads_neither_bend_nor_shift_the_model(plant, seed):
     for first in np.random.default_rng(seed).integers(50, 1100, 3):
         loads[first : first + 80] = 0.5
     model = drn.fit(u, noisy(plant(u), seed) + lag(loads, 0.9), effort=0.3)
-    assert error_on_new_input(model, plant) < 2 * NOISE
+    new = steps(600, seed=9)  # no `y_init`, which would set the level anew
+    assert rmse(model.simulate(new), plant(new)[:, None], 20) < 2 * NOISE
     assert any(member.hidden for member in model.members) == (plant is curved)
     assert model.validation.rmse <= model.validation.linear_rmse
