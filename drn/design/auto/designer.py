@@ -55,7 +55,7 @@ def design(plan: Plan, seed: int, nonlinear: bool, workers: Workers, progress: P
     if smooth := enter_smooth(race, linear[0], everything, 0.1 * work):
         linear = with_smooth(linear, smooth)
         peers.append(smooth)
-    team = linear = second_choice(linear, peers, race)
+    team = linear = second_choice(linear, peers, race, score(race.trivial_errors()))
 
     # 4. Networks have to beat it clearly.
     if nonlinear and best.error > EXACT:
@@ -106,8 +106,7 @@ def _shows_an_effect(errors: Array, race: Race, luck: float) -> bool:
     A few stretches of a wandering output can be matched by chance, but not its many shorter moves.
     """
     mean, stretches = race.mean_errors(), 2 * len(race.folds)
-    holding = np.concatenate([fold.holding_errors() for fold in race.folds])
-    if evidence(errors, min(mean, holding, key=score)) <= luck:
+    if evidence(errors, race.trivial_errors()) <= luck:
         return False
     if not luck or not drifts(errors):
         return True

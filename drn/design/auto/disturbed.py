@@ -20,9 +20,7 @@ _NEAR = 1.02  # times the lowest whitened error, for an entry to join the team
 _LUCK = 5  # the log-likelihood that the best of many networks can gain by chance
 
 
-def second_choice(
-    team: list[Entry], entries: list[Entry], race: Race, most: float = np.inf
-) -> list[Entry]:
+def second_choice(team: list[Entry], entries: list[Entry], race: Race, most: float) -> list[Entry]:
     """The entries with the lowest whitened errors if together they beat the team, or else the team.
 
     Whitening hides a slow misfit, so their plain error has to match the team's within luck. It also

@@ -187,6 +187,11 @@ class Race:
         """The held-out errors of each fold's mean."""
         return np.concatenate([fold.mean_errors() for fold in self.folds])
 
+    def trivial_errors(self) -> Array:
+        """Those of the mean, or of holding the last measured level if that does better."""
+        holding = np.concatenate([fold.holding_errors() for fold in self.folds])
+        return min(self.mean_errors(), holding, key=score)
+
     def idle_inputs(self, entry: Entry) -> tuple[int, ...]:
         """The inputs that vary, but move the entry's response by less than half its error."""
         if entry.error == np.inf or self.data.u.shape[1] == 1:

@@ -153,6 +153,7 @@ def _spread(entries: list[Entry], count: int) -> list[Entry]:
 
 
 def within_limit(entries: list[Entry], most_weights: int) -> list[Entry]:
+    """As many of the first entries as a model has room for, but at least one."""
     p = entries[0].errors.shape[1]
     weights = np.cumsum([e.recipe.weights(p) + e.levelled * p * DRIFT_WEIGHTS for e in entries])
     return entries[: int(np.clip(np.sum(weights <= most_weights), 1, _MOST_MEMBERS))]
