@@ -56,7 +56,7 @@ def with_drift(network: StateSpace, errors: Array) -> StateSpace:
 def ready_for_drift(network: StateSpace, data: Data, noise: float, one_run: bool) -> StateSpace:
     """The network `with_drift`, for use after the log. Its states fade to the log's recent level.
 
-    Several recordings may come in any order, so unless the log is `one_run` they fade to its mean.
+    Several recordings may come in any order, so unless the log is `one_run` its level stays.
     """
     errors = residuals(network, data, noise)
     if one_run:
