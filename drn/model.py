@@ -18,6 +18,7 @@ from drn.networks.statespace import StateSpace
 from drn.networks.statespace_start import unsaturated
 from drn.part import Part, counted
 from drn.spikes import without_spikes
+from drn.tables import check_inputs, named_columns
 
 
 class Candidate(NamedTuple):
@@ -96,8 +97,13 @@ class Model:
         state, delay lines included. It may have gaps (NaN), and spikes count as gaps. A DataFrame's
         columns go by name.
         """
-        u = named_columns(u, self.inputs, "u")
+        u = self._inputs(u)
         return self._run(u, self._measured(u, y_init))
+
+    def _inputs(self, u: Any) -> Array:
+        values = named_columns(u, self.inputs, "u")
+        check_inputs([values], self.inputs, self.input_range)
+        return values
 
     def _run(self, u: Array, measured: Array) -> Array:
         noise = self._noise()
@@ -126,20 +132,16 @@ class Model:
 
     def standard_inputs(self, u: Any) -> Array:
         """The inputs in the parts' units."""
-        values = named_columns(u, self.inputs, "u")
+        values = self._inputs(u)
         return self._standard(values, 0, len(values))
 
     def _standard(self, u: Array, first: int, stop: int) -> Array:
         """Some of those rows. On a long record, fresh memory for all costs more than the run."""
-        values = u[first:stop]
-        if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0] + (first, 0)
-            raise ValueError(f"input {self.inputs[column]!r} is not a finite number in row {row}")
-        return (values - self.u_offset) / self.u_scale
+        return (u[first:stop] - self.u_offset) / self.u_scale
 
     def start_states(self, u: Any, y_init: Any = None) -> list[Array]:
         """Each member's likeliest state, if the inputs rested at their first row before."""
-        u = named_columns(u, self.inputs, "u")
+        u = self._inputs(u)
         v, measured, noise = partial(self._standard, u), self._measured(u, y_init), self._noise()
         return [
             state
@@ -171,39 +173,3 @@ def load(path: str | os.PathLike[str]) -> Model:
     from drn import storage
 
     return storage.load(path)
-
-
-def as_table(data: Any, what: str) -> Array:
-    """Samples × channels as floats, from an array, a list, a Series or a DataFrame."""
-    try:
-        if np.iscomplexobj(data):
-            raise TypeError("it holds complex values")
-        if hasattr(data, "iloc"):
-            data = data.to_numpy(dtype=float, na_value=np.nan)
-        values: Array = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{what} must be a table of real numbers: {error}") from None
-    if values.ndim not in (1, 2):
-        raise ValueError(f"{what} must be samples × channels, but has shape {values.shape}")
-    return np.ascontiguousarray(values[:, None] if values.ndim == 1 else values)
-
-
-def default_names(letter: str, count: int) -> tuple[str, ...]:
-    """The names of channels that come without any: u1, u2 and so on."""
-    return tuple(f"{letter}{i + 1}" for i in range(count))
-
-
-def named_columns(data: Any, names: tuple[str, ...], what: str) -> Array:
-    """The named columns of a DataFrame, or all columns of anything else."""
-    if hasattr(data, "columns"):
-        present = [str(column) for column in data.columns]
-        missing = [name for name in names if name not in present]
-        if not missing:
-            data = data.iloc[:, [present.index(name) for name in names]]
-        elif names != default_names(what[0], len(names)):
-            raise ValueError(f"{what} has no column {missing[0]!r}; it has {present}")
-    values = as_table(data, what)
-    if values.shape[1] != len(names):
-        wanted = f"{counted([len(names)], 'column')} ({', '.join(names)})"
-        raise ValueError(f"{what} must have {wanted}, but has shape {values.shape}")
-    return values

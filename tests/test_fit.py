@@ -326,6 +326,7 @@ def test_rare_pulses_of_an_input_are_no_code_for_a_missing_value():
         (np.where(np.arange(100) == 7, np.nan, U), U, {}, "'u1' is NaN or infinite in row 7"),
         (U, np.r_[U[:99], np.inf], {}, "'y1' is infinite in row 99"),
         (np.r_[U[:9], -9999, U[10:]], U, {}, "'u1' is far outside .* in row 9$"),
+        (np.r_[U[:9] > 0, -9999, U[10:] > 0], U, {}, "'u1' is far outside .* in row 9$"),
         (U, np.ones(100), {}, "constant"),
         (U[:10], U[:10], {}, "too few rows"),
         (np.zeros((100, 200)), U, {}, "limits"),

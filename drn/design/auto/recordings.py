@@ -5,15 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drn.compiled import Array
-from drn.model import as_table, default_names, named_columns
+from drn.tables import as_table, check_inputs, default_names, named_columns, refuse
 
 MOST_ROWS = 10_000_000
 MOST_CHANNELS = 64  # inputs and outputs together
 MOST_VALUES = 100_000_000
 FEWEST_SAMPLES = 30  # measured values of each output
 SHORTEST_RECORDING = 2
-_WILD = 100  # times the range of an input's other values
-_LEAST_CODE = 999
 
 
 class Recordings(NamedTuple):
@@ -47,15 +45,8 @@ def checked(u: Any, y: Any) -> Recordings:
             f"{rows:,} rows of {channels} channels are too many; the limits are {MOST_ROWS:,} "
             f"rows, {MOST_CHANNELS} channels and {MOST_VALUES:,} values"
         )
-    for number, (u_part, y_part) in enumerate(zip(us, ys, strict=True), 1):
-        where = f" of recording {number}" if len(us) > 1 else ""
-        _refuse(~np.isfinite(u_part), "input", inputs, "NaN or infinite", where)
-        _refuse(np.isinf(y_part), "output", outputs, "infinite", where)
-    codes = [_codes(np.concatenate([part[:, j] for part in us])) for j in range(len(inputs))]
-    for number, part in enumerate(us, 1) if np.isfinite(codes).any() else ():
-        bad = (part[:, :, None] == np.array(codes)).any(axis=2)
-        what = "far outside all its other values, like a code for no reading,"
-        _refuse(bad, "input", inputs, what, f" of recording {number}" * (len(us) > 1))
+    check_inputs(us, inputs)
+    refuse([np.isinf(part) for part in ys], "output", outputs, "infinite")
     for j, name in enumerate(outputs):
         column = np.concatenate([part[:, j] for part in ys])
         column = column[~np.isnan(column)]
@@ -67,22 +58,6 @@ def checked(u: Any, y: Any) -> Recordings:
         if np.ptp(column) == 0:
             raise ValueError(f"output {name!r} is constant, so there is nothing to model")
     return Recordings(us, ys, inputs, outputs)
-
-
-def _codes(values: Array) -> Array:
-    """The lowest and highest value, or NaN unless it is rare, large and far from the rest."""
-    ends = np.array([values.min(initial=np.inf), values.max(initial=-np.inf)])
-    rest = values[(values > ends[0]) & (values < ends[1])]
-    if len(rest) <= 0.9 * len(values) or not np.ptp(rest):
-        return np.full(2, np.nan)
-    wild = np.abs(ends - rest[0]) > _WILD * np.ptp(rest)
-    return np.where(wild & (np.abs(ends) >= _LEAST_CODE), ends, np.nan)
-
-
-def _refuse(bad: Array, kind: str, names: tuple[str, ...], what: str, where: str) -> None:
-    if bad.any():
-        row, column = np.unravel_index(np.argmax(bad), bad.shape)
-        raise ValueError(f"{kind} {names[column]!r} is {what} in row {row}{where}")
 
 
 def _tables(data: Any, letter: str) -> tuple[list[Array], tuple[str, ...]]:
