@@ -2,10 +2,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from auto_helpers import NOISE, QUICK, lag, noisy, steps
+from auto_helpers import NOISE, QUICK, lag, noisy, steps, white
 
 import drn
-from drn.design.auto import nonlinear
+from drn.design.auto import apart, designer, nonlinear
 from drn.design.fit import fit_with_held_out
 
 
@@ -50,6 +50,25 @@ def test_unrelated_curves_are_all_found_within_the_limit_on_weights(monkeypatch,
     assert (np.sqrt(np.mean(errors**2, axis=0)) < 0.15 * y.std(axis=0)).all()
     assert model.weights < 3000
     assert rootless or len(model.parts) == 4
+
+
+@pytest.mark.parametrize("lucky", [0, 1])
+def test_the_weakest_part_is_designed_twice_and_the_better_design_stays(monkeypatch, lucky):
+    def design(plan, seed, _, *rest):  # only one of the searches tries networks
+        return designer.design(plan, seed, plan.data.y.shape[1] == 1 and seed == lucky, *rest)
+
+    def plant(u):
+        return np.column_stack([lag(u + 0.3 * u**2), lag(u, delay=90)])
+
+    monkeypatch.setattr(apart, "design", design)
+    u, new = (np.random.default_rng(k).uniform(-1, 1, 1500) for k in range(2))
+    y = noisy(plant(u)) + np.outer(lag(white(1500)), [4 * NOISE, 0])
+    model, expected = drn.fit(u, y, effort=QUICK), plant(new)
+    again = [c for c in model.validation.candidates if "second design" in c.structure]
+    assert {c.structure.split(":")[0] for c in again} == {"output 1 alone"}
+    assert any(c.fate == "chosen" for c in again) == (lucky == 1)
+    errors = (model.simulate(new) - expected)[130:]
+    assert np.std(errors, axis=0).max() < NOISE / 2
 
 
 def test_outputs_that_gain_nothing_alone_stay_together():

@@ -25,31 +25,47 @@ def design_parts(
 ) -> tuple[list[Design], list[Candidate]]:
     """One design for all outputs or one for each, and every candidate that was tried."""
     joint = design(plan, seed, nonlinear, workers, progress)
-    p, left = joint.errors.shape[1], _beyond_white_noise(joint.errors)
-    alone: dict[int, Design] = {}
+    p, alone = joint.errors.shape[1], dict[int, Design]()
+
+    def designed(output: int, work: float, seed: int) -> Design:
+        own = Plan.of(plan.everything.only(output), work)._replace(most_weights=MOST_WEIGHTS // p)
+        stage = f"output {output + 1} alone"
+        return design(own, seed, nonlinear, workers, lambda *_: progress(0.99, stage))
 
     @cache
     def compared(output: int) -> tuple[Array, Array]:
         """The output's held-out errors when it is designed alone, and with the others."""
-        own = Plan.of(plan.everything.only(output), _SHARE * plan.work / p)
-        own, stage = own._replace(most_weights=MOST_WEIGHTS // p), f"output {output + 1} alone"
-        alone[output] = design(own, seed, nonlinear, workers, lambda *_: progress(0.99, stage))
+        alone[output] = designed(output, _SHARE * plan.work / p, seed)
         return _side_by_side(alone[output], joint, output)
 
-    # The third of the outputs with the most to gain show whether the rest are worth trying.
-    first = [j for j in np.argsort(-left)[: (p + 1) // 3].tolist() if left[j] > _SMALL]
-    if any(score(own) * (1.25 + doubt(own)) < score(other) for own, other in map(compared, first)):
+    # The outputs with the most to gain show whether the rest are worth trying.
+    first = map(compared, _most_to_gain(list(joint.errors.T)))
+    if any(score(own) * (1.25 + doubt(own)) < score(other) for own, other in first):
         errors = np.nansum([np.sqrt([*map(mean_square, compared(j))]) for j in range(p)], axis=0)
         weights = sum(net.weights for each in alone.values() for net in each.members)
         if errors[0] < 0.9 * errors[1] and weights <= MOST_WEIGHTS:
+            # So brief a search can miss a curve, and one poor output spoils the whole model.
+            weakest = _most_to_gain([alone[j].errors[:, 0] for j in range(p)]) if nonlinear else []
+            for j in weakest:  # with the `budget` of a log of that output alone
+                alone[j] = _better(alone[j], designed(j, plan.work / p ** (2 / 3), seed + 1))
             return [alone[j] for j in range(p)], _beaten(joint.candidates) + _named(alone)
     return [joint], joint.candidates + _beaten(_named(alone))
 
 
-def _beyond_white_noise(errors: Array) -> Array:
-    """For each output, the RMS of what each of its errors shares with the next."""
-    measured = [column[~np.isnan(column)] for column in errors.T]
-    return np.sqrt([max(e[1:] @ e[:-1], 0.0) / max(len(e), 1) for e in measured])
+def _most_to_gain(errors: list[Array]) -> list[int]:
+    """The third of the outputs whose errors share most with the next ones, if that is not small."""
+    measured = [column[~np.isnan(column)] for column in errors]
+    left = np.sqrt([max(e[1:] @ e[:-1], 0.0) / max(len(e), 1) for e in measured])
+    return [j for j in np.argsort(-left)[: (len(left) + 1) // 3].tolist() if left[j] > _SMALL]
+
+
+def _better(first: Design, second: Design) -> Design:
+    """The design with the lower held-out error, which lists the candidates of both."""
+    ours, theirs = _side_by_side(second, first, 0)
+    again = _marked("second design", second.candidates)
+    if score(ours) < score(theirs):
+        return second._replace(candidates=_beaten(first.candidates) + again)
+    return first._replace(candidates=first.candidates + _beaten(again))
 
 
 def _side_by_side(own: Design, joint: Design, output: int) -> tuple[Array, Array]:
@@ -62,11 +78,11 @@ def _side_by_side(own: Design, joint: Design, output: int) -> tuple[Array, Array
 
 
 def _named(alone: dict[int, Design]) -> list[Candidate]:
-    return [
-        each._replace(structure=f"output {output + 1} alone: {each.structure}")
-        for output in sorted(alone)
-        for each in alone[output].candidates
-    ]
+    return [c for j in sorted(alone) for c in _marked(f"output {j + 1} alone", alone[j].candidates)]
+
+
+def _marked(label: str, candidates: list[Candidate]) -> list[Candidate]:
+    return [each._replace(structure=f"{label}: {each.structure}") for each in candidates]
 
 
 def _beaten(candidates: list[Candidate]) -> list[Candidate]:
