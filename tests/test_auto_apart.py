@@ -71,6 +71,17 @@ def test_the_weakest_part_is_designed_twice_and_the_better_design_stays(monkeypa
     assert np.std(errors, axis=0).max() < NOISE / 2
 
 
+def test_a_part_that_stalls_gets_its_second_design_before_the_parts_are_judged(monkeypatch):
+    def design(plan, seed, *rest):  # the first searches, joint or not, find half of the square
+        found = designer.design(plan, seed, *rest)
+        return found if seed else found._replace(errors=(found.errors + found.linear_errors) / 2)
+
+    monkeypatch.setattr(apart, "design", design)
+    u = np.random.default_rng(0).uniform(-1, 1, (900, 2))
+    model = drn.fit(u, noisy(np.column_stack([lag(u[:, 0] ** 2), lag(u[:, 1])])), effort=QUICK)
+    assert model.validation.rmse == pytest.approx([NOISE, NOISE], rel=0.5)
+
+
 def test_outputs_that_gain_nothing_alone_stay_together():
     u = steps(800)
     y = noisy(np.column_stack([lag(u + u**2), lag(lag(u + u**2))]))

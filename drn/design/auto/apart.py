@@ -10,9 +10,9 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.design.auto.designer import Design, Progress, design
-from drn.design.auto.plan import Plan
+from drn.design.auto.plan import GROWTH, Plan
 from drn.design.auto.recipe import MOST_WEIGHTS
-from drn.design.auto.scores import doubt, mean_square, score
+from drn.design.auto.scores import DECISIVE, UNEXPLAINED, doubt, mean_square, score
 from drn.design.auto.workers import Workers
 from drn.model import Candidate
 
@@ -33,30 +33,48 @@ def design_parts(
         return design(own, seed, nonlinear, workers, lambda *_: progress(0.99, stage))
 
     @cache
+    def try_again(output: int) -> None:
+        """So brief a search can miss a curve. This one has the budget of a log of one output."""
+        work = plan.work / p**GROWTH
+        alone[output] = _better(alone[output], designed(output, work, seed + 1))
+
+    @cache
     def compared(output: int) -> tuple[Array, Array]:
         """The output's held-out errors when it is designed alone, and with the others."""
         alone[output] = designed(output, _SHARE * plan.work / p, seed)
+        if _stalled(alone[output]):
+            try_again(output)
         return _side_by_side(alone[output], joint, output)
 
     # The outputs with the most to gain show whether the rest are worth trying.
     first = map(compared, _most_to_gain(list(joint.errors.T)))
     if any(score(own) * (1.25 + doubt(own)) < score(other) for own, other in first):
         errors = np.nansum([np.sqrt([*map(mean_square, compared(j))]) for j in range(p)], axis=0)
-        weights = sum(net.weights for each in alone.values() for net in each.members)
-        if errors[0] < 0.9 * errors[1] and weights <= MOST_WEIGHTS:
-            # So brief a search can miss a curve, and one poor output spoils the whole model.
-            weakest = _most_to_gain([alone[j].errors[:, 0] for j in range(p)]) if nonlinear else []
-            for j in weakest:  # with the `budget` of a log of that output alone
-                alone[j] = _better(alone[j], designed(j, plan.work / p ** (2 / 3), seed + 1))
-            return [alone[j] for j in range(p)], _beaten(joint.candidates) + _named(alone)
+        if errors[0] < 0.9 * errors[1]:
+            for j in _most_to_gain([alone[j].errors for j in range(p)]) if nonlinear else ():
+                try_again(j)
+            if sum(net.weights for each in alone.values() for net in each.members) <= MOST_WEIGHTS:
+                return [alone[j] for j in range(p)], _beaten(joint.candidates) + _named(alone)
     return [joint], joint.candidates + _beaten(_named(alone))
 
 
+def _beyond_white_noise(errors: Array) -> float:
+    """The RMS of what each of one output's errors shares with the next."""
+    e = errors[~np.isnan(errors)]
+    return float(np.sqrt(max(e[1:] @ e[:-1], 0.0) / max(len(e), 1)))
+
+
 def _most_to_gain(errors: list[Array]) -> list[int]:
-    """The third of the outputs whose errors share most with the next ones, if that is not small."""
-    measured = [column[~np.isnan(column)] for column in errors]
-    left = np.sqrt([max(e[1:] @ e[:-1], 0.0) / max(len(e), 1) for e in measured])
+    """Given each output's errors, the third of them with the most left, unless that is small."""
+    left = np.array([*map(_beyond_white_noise, errors)])
     return [j for j in np.argsort(-left)[: (len(left) + 1) // 3].tolist() if left[j] > _SMALL]
+
+
+def _stalled(part: Design) -> bool:
+    """Whether networks found only some of a response that linear models hardly show."""
+    linear = score(part.linear_errors)
+    found = linear > UNEXPLAINED and score(part.errors) < DECISIVE * linear
+    return found and _beyond_white_noise(part.errors) > _SMALL
 
 
 def _better(first: Design, second: Design) -> Design:

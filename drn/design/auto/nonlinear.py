@@ -8,14 +8,13 @@ import numpy as np
 from drn.design.auto.plan import Plan
 from drn.design.auto.race import Entry, Race
 from drn.design.auto.recipe import Place, Recipe, Source
-from drn.design.auto.scores import EXACT, clearly_better, doubt, drifts
+from drn.design.auto.scores import EXACT, UNEXPLAINED, clearly_better, doubt, drifts
 
 _ROUNDS = 6
 _FIRST_SHARE = 0.35  # of the work, for the first round; the others share the rest equally
 _SIDE_SHARE = 0.4  # of the work, on top, for a race apart
 _STINT = 24  # iterations that a candidate needs to show its worth
 _SLACK = 3  # samples of a dead time that a network can make up for
-_UNEXPLAINED = 0.8  # a linear model with such an error misses two thirds of the variance
 
 # Newcomers cycle through these. The lengths share no factor, so all combinations come up.
 _HIDDEN = (4, 8, 6, 8)
@@ -35,7 +34,7 @@ def search_networks(race: Race, linear: Entry, plan: Plan, work: float) -> list[
     """
     ranked = _halving(race, linear, _newcomers(race, linear, plan), work)
     least = min((entry.error for entry in ranked), default=np.inf)
-    if least > linear.error / 30 and linear.error > _UNEXPLAINED:
+    if least > linear.error / 30 and linear.error > UNEXPLAINED:
         rootless = _halving(race, linear, _rootless(race, plan), _SIDE_SHARE * work)
         ranked += [entry for entry in rootless if clearly_better(entry.errors, linear.errors)]
     if least > linear.error / 10 and (offers := _curves(race, linear)):

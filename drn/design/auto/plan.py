@@ -11,12 +11,13 @@ from drn.design.auto.fold import Fold
 from drn.design.auto.onsets import dead_times, hidden_dead_times, shortened
 from drn.design.auto.recipe import MOST_WEIGHTS, Recipe
 
+GROWTH = 2 / 3  # the power of the number of output values with which the budget grows
 _CROSS_VALIDATED = 2500  # longer records hold out one fold only
 
 
 def budget(everything: Data, effort: float) -> float:
     """The work for a log. On a short record, a wider search mostly finds luckier models."""
-    work = effort * float(np.clip(0.1 * everything.y.size ** (2 / 3), 3.0, 70.0))
+    work = effort * float(np.clip(0.1 * everything.y.size**GROWTH, 3.0, 70.0))
     return 1.5 * work if len(everything.y) > _CROSS_VALIDATED else work
 
 

@@ -8,6 +8,7 @@ from drn.design.auto.data import BLOCKS
 EXACT = 1e-5  # errors below this are rounding
 MOST_DOUBT = 0.4
 DECISIVE = 0.75  # a ratio of two errors that is taken as more than luck
+UNEXPLAINED = 0.8  # a model with such an error misses two thirds of the variance
 
 
 def known_mean(values: Array) -> Array:
