@@ -7,6 +7,7 @@ import numpy as np
 
 from drn.compiled import Array
 from drn.part import counted
+from drn.records.codes import NINES, suspects
 
 _LEAST_CODE = 999
 _RARE = 0.1
@@ -65,12 +66,17 @@ def check_inputs(us: Sequence[Array], names: tuple[str, ...], trained: Array | N
 
 
 def _codes(values: Array, sound: Array) -> Array:
-    """The lowest and highest value, or NaN unless it is rare, large and far from the rest."""
+    """The lowest and highest value; NaN unless large, far from the rest, and rare or well known."""
     ends = np.array([values.min(), values.max()])
+    if len(sound) and np.abs(ends - sound[0]).max() <= _WILD * np.ptp(sound):
+        return np.full(2, np.nan)  # most runs, which thus skip the passes below
     rare = np.array([np.count_nonzero(values == end) < _RARE * len(values) for end in ends])
-    ends[~rare | (np.abs(ends) < _LEAST_CODE)] = np.nan
-    rest = np.r_[values[(values != ends[0]) & (values != ends[1])], sound]
-    return np.where(np.abs(ends - rest[0]) > _WILD * (np.ptp(rest) or np.inf), ends, np.nan)
+    usual = np.isin(ends, NINES) | suspects(ends)
+    ends[~(rare | usual) | (np.abs(ends) < _LEAST_CODE)] = np.nan
+    rest = np.concatenate([values[(values != ends[0]) & (values != ends[1])], sound])
+    if not rest.size or not (spread := np.ptp(rest)):
+        return np.full(2, np.nan)
+    return np.where(np.abs(ends - rest[0]) > _WILD * spread, ends, np.nan)
 
 
 def refuse(bad: list[Array], kind: str, names: tuple[str, ...], what: str) -> None:

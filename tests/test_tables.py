@@ -15,11 +15,18 @@ SIGNALS = {"steps": steps(200), "on and off": 1.0 * (steps(200) > 0), "constant"
 
 @pytest.mark.parametrize("signal", SIGNALS)
 @pytest.mark.parametrize("code", [-9999, 65535, 3.4e38, np.nan, -np.inf])
-def test_a_run_refuses_an_input_without_a_reading(signal, code):
+@pytest.mark.parametrize("rows", [[40, 41, 150], slice(40, None)])
+def test_a_run_refuses_an_input_without_a_reading(signal, code, rows):
     u = np.column_stack([np.full(200, 1e5), SIGNALS[signal]])
-    u[[40, 41, 150], 1] = code
+    u[rows, 1] = code
     with pytest.raises(ValueError, match=r"input 'damper' is .* in row 40$"):
         model_of(GAIN).simulate(u)
+
+
+def test_a_rare_wild_value_need_not_be_a_usual_code():
+    u = np.r_[steps(50), 12345.0, steps(50)]
+    with pytest.raises(ValueError, match=r"input 'fuel' is far outside .* in row 50$"):
+        model_of(GAIN).simulate(np.c_[u, u])
 
 
 def test_two_codes_do_not_hide_each_other():
@@ -43,7 +50,8 @@ def test_a_run_takes_large_inputs_that_are_no_codes(signal, trained):
     assert model.simulate(np.c_[signal, signal])[:, 0] == pytest.approx(3 * signal)
 
 
-def test_rare_pulses_from_rest_are_no_codes_in_a_log():
-    pulses = 1500.0 * (np.arange(400) % 40 == 5)
-    model = drn.fit(pulses, lag(pulses), method="linear", effort=QUICK)
-    assert model.simulate(pulses)[:, 0] == pytest.approx(lag(pulses), abs=1.0)
+@pytest.mark.parametrize(("rest", "top"), [(0.0, 1500.0), (0.0, 65535.0), (-9999.0, 9999.0)])
+def test_pulses_between_two_levels_are_no_codes_in_a_log(rest, top):
+    pulses = np.where(np.arange(400) % 40 == 5, top, rest)
+    model = drn.fit(pulses, lag(pulses - rest), method="linear", effort=QUICK)
+    assert model.simulate(pulses)[:, 0] == pytest.approx(lag(pulses - rest), abs=top / 1500)

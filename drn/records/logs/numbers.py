@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from drn.records.codes import NINES, suspects
 from drn.records.logs.terms import LogError, Note, cite
 
 SWITCHES = {
@@ -23,12 +24,6 @@ _SPELLINGS = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}})(\{mark}\d*)?")
     for mark, other in (".,", ",.")
 }
-_NINES = [-(10.0**n - 1) - part for n in range(4, 10) for part in (0, 0.25, 0.9, 0.99, 0.999)]
-_SUSPECTS = [
-    *(sign * value for sign in (1, -1) for value in (999, 999.25, 999.9, 999.99, 8888, 32767)),
-    *(-value for value in _NINES),
-    *(-99, -99.9, -99.99, -32768, 65535, 2**31 - 1, -(2**31), 2**32 - 1),
-]
 
 
 def _parts(text: str) -> re.Match[str] | None:
@@ -124,8 +119,8 @@ def sentinels(values: np.ndarray, declared: Sequence[float]) -> np.ndarray:
     rare value that lies very far outside it.
     """
     found = np.isinf(values) | np.isin(values, declared)
-    nines = np.isin(values, _NINES)
-    suspect = np.isin(values, _SUSPECTS) | (np.abs(values) >= 1e20)
+    nines = np.isin(values, NINES)
+    suspect = suspects(values)
     rest = values[~(found | nines | suspect | np.isnan(values))]
     if not len(rest):
         return found | nines
