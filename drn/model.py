@@ -7,18 +7,20 @@ Each `Part` gives some of the outputs, in order. Most models have one part that 
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array
+from drn.compiled import Array, thread_count
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_start import unsaturated
-from drn.part import Part, counted
+from drn.part import Part, Run, combine, counted
 from drn.spikes import without_spikes
 from drn.tables import check_inputs, named_columns
+
+_BLOCK = 30_000  # samples simulated at a time, so that the members' outputs stay in the cache
 
 
 class Candidate(NamedTuple):
@@ -106,12 +108,21 @@ class Model:
         return values
 
     def _run(self, u: Array, measured: Array) -> Array:
-        noise = self._noise()
-        v, y = partial(self._standard, u), np.empty((len(u), len(self.outputs)))
-        for part, columns in self.parts_and_columns():
-            for rows, block in part.run(v, len(u), measured[:, columns], noise[columns]):
-                block = self.y_offset[columns] + self.y_scale[columns] * block
-                y[rows, columns] = np.clip(block, *self.output_limits[:, columns])
+        """Block after block: on a long record, fresh memory for all costs more than the run."""
+        first_inputs, noise = self._standard(u[: len(measured)]), self._noise()
+        runs = [
+            Run(part, first_inputs, measured[:, columns], noise[columns], min(len(u), _BLOCK))
+            for part, columns in self.parts_and_columns()
+        ]
+        y = np.empty((len(u), len(self.outputs)))
+        with ThreadPoolExecutor(thread_count()) as pool:
+            each: Any = pool.map if len(u) > _BLOCK else map  # threads cost more than a short run
+            for first in range(0, len(u), _BLOCK):
+                past, block = min(first, max(self.delays)), y[first : first + _BLOCK]
+                v = self._standard(u[first - past : first + _BLOCK])
+                begun = [(run.advance(v, past, each), run.part.trim) for run in runs]
+                np.concatenate([combine([*out], trim) for out, trim in begun], axis=1, out=block)
+                np.clip(self.y_offset + self.y_scale * block, *self.output_limits, out=block)
         return y
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -132,17 +143,16 @@ class Model:
 
     def standard_inputs(self, u: Any) -> Array:
         """The inputs in the parts' units."""
-        values = self._inputs(u)
-        return self._standard(values, 0, len(values))
+        return self._standard(self._inputs(u))
 
-    def _standard(self, u: Array, first: int, stop: int) -> Array:
-        """Some of those rows. On a long record, fresh memory for all costs more than the run."""
-        return (u[first:stop] - self.u_offset) / self.u_scale
+    def _standard(self, u: Array) -> Array:
+        return (u - self.u_offset) / self.u_scale
 
     def start_states(self, u: Any, y_init: Any = None) -> list[Array]:
         """Each member's likeliest state, if the inputs rested at their first row before."""
         u = self._inputs(u)
-        v, measured, noise = partial(self._standard, u), self._measured(u, y_init), self._noise()
+        measured, noise = self._measured(u, y_init), self._noise()
+        v = self._standard(u[: len(measured)])
         return [
             state
             for part, columns in self.parts_and_columns()

@@ -8,23 +8,19 @@ For each output and sample, `combine` sorts the members' values, leaves out the 
 the `trim` highest, and takes the mean.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, kernel, thread_count
+from drn.compiled import Array, kernel
 from drn.networks import lanes
 from drn.networks.layers import padded, zeros
 from drn.networks.statespace import StateSpace
 from drn.networks.statespace_start import NONE_UNKNOWN, likeliest_start, unknown_inputs
 
-_BLOCK = 30_000  # samples simulated at a time, so that the members' outputs stay in the cache
 _COLUMNS = 16  # sorted side by side
-
-Inputs = Callable[[int, int], Array]  # from a first row and a stop, to those rows of u
 
 
 class Part(NamedTuple):
@@ -57,37 +53,37 @@ class Part(NamedTuple):
         return ", ".join(notes)
 
     def starts(
-        self, u: Inputs, measured: Array, noise: Array, unknown: Array = NONE_UNKNOWN
+        self, u: Array, measured: Array, noise: Array, unknown: Array = NONE_UNKNOWN
     ) -> list[Array]:
-        """Each member's `likeliest_start`, given the first outputs of a run."""
-        v = delayed(u(0, len(measured)), self.delays)
+        """Each member's `likeliest_start`, given the first inputs and outputs of a run."""
+        v = delayed(u, self.delays)
         return [likeliest_start(member, v, measured, noise, unknown) for member in self.members]
 
-    def run(
-        self, u: Inputs, samples: int, measured: Array, noise: Array
-    ) -> Iterator[tuple[slice, Array]]:
-        """Run free from those starts, and yield block after block: its rows and its outputs."""
-        rows = min(max(self.delays), samples, _BLOCK)
-        unknown = unknown_inputs(self.delays, len(measured), rows)
-        states = self.starts(u, measured, noise, unknown)
 
-        def advance(member: int, block: Array) -> Array:
-            network = self.members[member]
-            x, weights = np.split(states[member], [network.states])
-            if len(weights):  # of the inputs from before the run, so in the first block only
-                block = block.copy()
-                block[:rows] += np.tensordot(weights, unknown, 1)
-            outputs, last = network.packed.run(block, x)
-            states[member] = last[0, : network.states]
-            return outputs
+class Run:
+    """A part's free run from its likeliest starts, which advances a block of samples at a time."""
 
-        with ThreadPoolExecutor(thread_count()) as pool:
-            each: Any = pool.map if samples > _BLOCK else map  # threads cost more than a short run
-            for first in range(0, samples, _BLOCK):
-                lead = min(first, max(self.delays))
-                v = delayed(u(first - lead, first + _BLOCK), self.delays)[lead:]
-                runs = each(advance, range(len(states)), repeat(v))
-                yield slice(first, first + _BLOCK), combine(list(runs), self.trim)
+    def __init__(self, part: Part, u: Array, measured: Array, noise: Array, block: int) -> None:
+        """`u` holds the inputs of the `measured` rows, and `block` is the first block's length."""
+        self.part, rows = part, min(max(part.delays), block)
+        self._unknown = unknown_inputs(part.delays, len(measured), rows)
+        self._states = part.starts(u, measured, noise, self._unknown)
+
+    def advance(self, u: Array, past: int, each: Callable[..., Any]) -> Iterable[Array]:
+        """Each member's outputs for `u` after its `past` rows. `each` is `map` or a pool's."""
+        v = delayed(u, self.part.delays)[past:]
+        outputs: Iterable[Array] = each(self._advance, range(len(self._states)), repeat(v))
+        return outputs
+
+    def _advance(self, member: int, v: Array) -> Array:
+        network = self.part.members[member]
+        x, weights = np.split(self._states[member], [network.states])
+        if len(weights):  # of the inputs from before the run, so in the first block only
+            before = np.tensordot(weights, self._unknown, 1)
+            v = np.concatenate([v[: len(before)] + before, v[len(before) :]])
+        outputs, last = network.packed.run(v, x)
+        self._states[member] = last[0, : network.states]
+        return outputs
 
 
 def combine(outputs: Sequence[Array], trim: int) -> Array:

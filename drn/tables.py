@@ -56,20 +56,23 @@ def check_inputs(us: Sequence[Array], names: tuple[str, ...], trained: Array | N
     `trained` has rows of values that are known to be sound.
     """
     if all(u.min(initial=0) > -_LEAST_CODE and u.max(initial=0) < _LEAST_CODE for u in us):
-        return
-    refuse([~np.isfinite(u) for u in us], "input", names, "NaN or infinite")
+        return  # several times as fast as the extremes of each column
+    each = np.array([(u.min(axis=0), u.max(axis=0)) for u in us if len(u)])
+    if not np.isfinite(each).all():
+        refuse([~np.isfinite(u) for u in us], "input", names, "NaN or infinite")
     sound = np.empty((0, len(names))) if trained is None else trained
-    codes = [_codes(np.concatenate([u[:, j] for u in us]), sound[:, j]) for j in range(len(names))]
+    codes = [_codes([u[:, j] for u in us], each[..., j], sound[:, j]) for j in range(len(names))]
     if np.isfinite(codes).any():
         what = "far outside all its other values, like a code for no reading,"
         refuse([(u[:, :, None] == codes).any(axis=2) for u in us], "input", names, what)
 
 
-def _codes(values: Array, sound: Array) -> Array:
+def _codes(pieces: list[Array], extremes: Array, sound: Array) -> Array:
     """The lowest and highest value; NaN unless large, far from the rest, and rare or well known."""
-    ends = np.array([values.min(), values.max()])
+    ends = np.array([extremes.min(), extremes.max()])
     if len(sound) and np.abs(ends - sound[0]).max() <= _WILD * np.ptp(sound):
         return np.full(2, np.nan)  # most runs, which thus skip the passes below
+    values = np.concatenate(pieces)
     rare = np.array([np.count_nonzero(values == end) < _RARE * len(values) for end in ends])
     usual = np.isin(ends, NINES) | suspects(ends)
     ends[~(rare | usual) | (np.abs(ends) < _LEAST_CODE)] = np.nan

@@ -122,7 +122,7 @@ def test_a_long_run_in_threaded_blocks_is_the_same_as_a_short_one(monkeypatch):
     for model in KINDS.values():
         whole = model.simulate(INPUTS)
         with monkeypatch.context() as patch:
-            patch.setattr("drn.part._BLOCK", 7)
+            patch.setattr("drn.model._BLOCK", 7)
             np.testing.assert_array_equal(model.simulate(INPUTS), whole)
 
 
