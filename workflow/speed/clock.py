@@ -17,8 +17,8 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def best(call: Callable[[], Any], repeats: int = 3, seconds: float = 0.3) -> float:
-    """The shortest of at least `repeats` calls, repeated for at least `seconds`."""
+def best(call: Callable[[], Any], repeats: int = 3, seconds: float = 3.0) -> float:
+    """The shortest of at least `repeats` calls, over enough `seconds` to outlast a slow spell."""
     times: list[float] = []
     end = time.perf_counter() + seconds
     while len(times) < repeats or time.perf_counter() < end:
