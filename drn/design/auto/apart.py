@@ -25,37 +25,41 @@ def design_parts(
 ) -> tuple[list[Design], list[Candidate]]:
     """One design for all outputs or one for each, and every candidate that was tried."""
     joint = design(plan, seed, nonlinear, workers, progress)
-    p, alone = joint.errors.shape[1], dict[int, Design]()
+    p = joint.errors.shape[1]
 
-    def designed(output: int, work: float, seed: int) -> Design:
+    @cache
+    def designed(output: int, again: bool) -> Design:
+        """A brief search can miss a curve, so the second has the work of a log of one output."""
+        work = plan.work / p**GROWTH if again else _SHARE * plan.work / p
         own = Plan.of(plan.everything.only(output), work)._replace(most_weights=MOST_WEIGHTS // p)
         stage = f"output {output + 1} alone"
-        return design(own, seed, nonlinear, workers, lambda *_: progress(0.99, stage))
+        return design(own, seed + again, nonlinear, workers, lambda *_: progress(0.99, stage))
 
-    @cache
-    def try_again(output: int) -> None:
-        """So brief a search can miss a curve. This one has the budget of a log of one output."""
-        work = plan.work / p**GROWTH
-        alone[output] = _better(alone[output], designed(output, work, seed + 1))
-
-    @cache
-    def compared(output: int) -> tuple[Array, Array]:
-        """The output's held-out errors when it is designed alone, and with the others."""
-        alone[output] = designed(output, _SHARE * plan.work / p, seed)
-        if _stalled(alone[output]):
-            try_again(output)
-        return _side_by_side(alone[output], joint, output)
+    def part(output: int, weak: bool = False) -> Design:
+        first = designed(output, False)
+        return _better(first, designed(output, True)) if weak or _stalled(first) else first
 
     # The outputs with the most to gain show whether the rest are worth trying.
-    first = map(compared, _most_to_gain(list(joint.errors.T)))
-    if any(score(own) * (1.25 + doubt(own)) < score(other) for own, other in first):
-        errors = np.nansum([np.sqrt([*map(mean_square, compared(j))]) for j in range(p)], axis=0)
-        if errors[0] < 0.9 * errors[1]:
-            for j in _most_to_gain([alone[j].errors for j in range(p)]) if nonlinear else ():
-                try_again(j)
-            if sum(net.weights for each in alone.values() for net in each.members) <= MOST_WEIGHTS:
-                return [alone[j] for j in range(p)], _beaten(joint.candidates) + _named(alone)
+    alone = dict[int, Design]()
+    for j in _most_to_gain(list(joint.errors.T)):
+        alone[j] = part(j)
+        own, other = _side_by_side(alone[j], joint, j)
+        if score(own) * (1.25 + doubt(own)) < score(other):
+            alone = {output: part(output) for output in range(p)}
+            break
+    if len(alone) == p and _win_together(alone, joint):
+        weakest = _most_to_gain([each.errors for each in alone.values()]) if nonlinear else []
+        alone |= {j: part(j, weak=True) for j in weakest}
+        if sum(net.weights for each in alone.values() for net in each.members) <= MOST_WEIGHTS:
+            return list(alone.values()), _beaten(joint.candidates) + _named(alone)
     return [joint], joint.candidates + _beaten(_named(alone))
+
+
+def _win_together(alone: dict[int, Design], joint: Design) -> bool:
+    """Whether the parts cut the outputs' summed error by a tenth."""
+    squares = [[*map(mean_square, _side_by_side(own, joint, j))] for j, own in alone.items()]
+    ours, theirs = np.nansum(np.sqrt(squares), axis=0)
+    return bool(ours < 0.9 * theirs)
 
 
 def _beyond_white_noise(errors: Array) -> float:
