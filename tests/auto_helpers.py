@@ -24,6 +24,10 @@ def white(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape)
 
 
+def differences(function, x):
+    return [(function(x + step) - function(x - step)) / 2e-6 for step in 1e-6 * np.eye(len(x))]
+
+
 def small_network(pole=0.6):
     linear = StateSpace.of(2, 1, 1, 0, A=[[pole, 0.2], [0, 0.4]], B=[[0.5], [1]], C=[[1, 0.3]])
     network = widened(linear, Recipe(2, (0,), hidden=3), np.random.default_rng(0))

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from auto_helpers import data_of, small_network, white
+from auto_helpers import data_of, differences, small_network, white
 from scipy.signal import lfilter
 
 from drn.design.auto.echoes import likeliest_filters
@@ -37,10 +37,6 @@ def awkward_problem(pole, focused):
     assert filters.shape[1] == 3
     colour = Colour(np.array([[0.9, 0.5], [0.5, 2]]), filters)
     return FreeRunError(data, unknowns, prior, colour, 2, 0.99), x
-
-
-def differences(function, x):
-    return [(function(x + step) - function(x - step)) / 2e-6 for step in 1e-6 * np.eye(len(x))]
 
 
 @pytest.mark.parametrize("focused", [False, True])

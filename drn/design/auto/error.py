@@ -18,10 +18,12 @@ from drn.design.auto.data import Data
 from drn.design.auto.noise import Colour, Whitener, blank_memory
 from drn.design.auto.passes import FLOOR, Samples, add_run, add_samples, backward, forward
 from drn.design.auto.prior import Prior
+from drn.networks.layers import zeros
 from drn.networks.statespace_unknowns import Unknowns, gather, rewire
 
 _SQUARINGS = 12
-_BLOCK = 2**16  # entries of the Jacobian between two calls of `check`
+_ROWS_EACH = 6  # pooled rows of the Jacobian for each column, at least
+_BLOCK = 2**16  # entries of the pooled Jacobian between two calls of `check`
 
 
 def pole_limit(data: Data) -> float:
@@ -161,14 +163,18 @@ class FreeRunError:
         return walls
 
     def _products(self, run: slice, whitener: Whitener) -> Array:
-        """The lower triangle of [J e]'[J e] over one run, block by block."""
+        """The lower triangle of [J e]'[J e] over one run, block by block.
+
+        With several outputs J'J is most of the work, so it is estimated from pooled rows.
+        """
         wiring, columns = self._unknowns.wiring, self._unknowns.columns
         rewire(self._data.layout, self.run.network, wiring)
-        sums, memory = np.zeros((columns, columns)), blank_memory(whitener, columns)
+        sums, memory = zeros(columns, columns), blank_memory(whitener, columns)
         p = len(whitener.poles)
-        length = 2 * max(_BLOCK // (2 * p * columns), 128 // p, 1)
+        pooled = max(min(p, int(self.samples) // (_ROWS_EACH * columns)), 1)
+        length = 2 * pooled * max(_BLOCK // (2 * p * columns), 128 // p, 1)
         for first in range(run.start, run.stop, length):
             self._check()
-            span = run.start, first, min(first + length, run.stop)
+            span = run.start, first, min(first + length, run.stop), pooled
             add_samples(whitener, self.run, wiring, span, memory, sums)
         return sums

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drn.compiled import Array, brief, kernel, short_loops
+from drn.compiled import Array, brief, inlined, kernel, short_loops
 from drn.design.auto.noise import Whitener, slopes, squares, whiten
-from drn.networks.lanes import WIDTH, blank
+from drn.networks.lanes import WIDTH, blank, fma, load, store
 from drn.networks.layers import add_products, padded, zeros
 from drn.networks.statespace import Packed, advance, signal_room
 from drn.networks.statespace_jacobian import Wiring, adjoint, sensitivities
@@ -17,6 +17,7 @@ from drn.networks.statespace_unknowns import Layout, gather, scattered
 
 FLOOR = 1e-12  # no standardised mean square counts as better than this
 _ROWS = 48  # of the Jacobian, which stay in the fastest cache while their products are summed
+_SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 4099)  # a prime: no block's period
 
 
 class Samples(NamedTuple):
@@ -92,13 +93,14 @@ def add_samples(
 ) -> None:
     """Add to the lower triangle of [J e]'[J e], whitened.
 
-    The `span` holds the first sample of a run, and the first and the end of those to add.
+    The `span` holds the first sample of a run, the first and the end of those to add, and how many
+    rows of J make one for J'J.
     """
     short_loops()
-    (origin, first, stop), outputs, columns = span, base.errors.shape[1], len(sums)
+    (origin, first, stop, pooled), outputs, columns = span, base.errors.shape[1], len(sums)
     step = max(_ROWS // outputs, 1)
     rows, signals = zeros(step * outputs, columns), base.signals[origin:]
-    room = rows.reshape(step, outputs, columns)
+    room, pool, held = rows.reshape(step, outputs, columns), zeros(len(rows), columns), 0
     for top in range(first, stop, step):
         block, measured = room[: stop - top], False
         sensitivities(base.network, wiring, signals, top - origin, block)
@@ -109,8 +111,32 @@ def add_samples(
                 block[t, o, columns - 1] = base.errors[top + t, o]
                 measured |= whitener.weights[top + t, o] != 0
         whiten(whitener, block, top, memory, blank(WIDTH))
-        if measured:
+        if measured and pooled == 1:
             add_products(sums, rows, 0, columns, rows, 0, len(block) * outputs)
+        elif measured:
+            _add_to_pool(rows[: len(block) * outputs], top * outputs, pool, sums[-1])
+            held += 1
+        if held == pooled or (held and top + step >= stop):
+            add_products(sums, pool, 0, columns, pool, 0, len(pool))
+            pool[:], held = 0.0, 0
+
+
+@inlined
+def _add_to_pool(rows: Array, first: int, pool: Array, gradient: Array) -> None:
+    """Add rows of [J e] to those of the pool with random signs, whose cross terms average out.
+
+    The errors stay out of the pool, and J'e is summed exactly.
+    """
+    short_loops()
+    columns = len(gradient)
+    for i in range(len(rows)):
+        e, rows[i, columns - 1] = rows[i, columns - 1], 0.0
+        sign = _SIGNS[(first + i) % len(_SIGNS)]
+        for c in range(0, columns, WIDTH):
+            at = i * columns + c
+            row = load(rows, at)
+            store(gradient, c, fma(e, row, load(gradient, c)))
+            store(pool, at, fma(sign, row, load(pool, at)))
 
 
 @brief

@@ -96,7 +96,7 @@ class Recipe(NamedTuple):
         return ~np.isin(np.arange(len(self.delays)), self.unused)
 
     def cost(self, samples: float, outputs: int, runs: int = 1) -> float:
-        """The work of one training iteration, in units of about a second on one core."""
+        """The work of one training iteration, in about seconds on one core, or less if pooled."""
         trained = outputs if self.source is Source.MODAL else self.weights(outputs)
         n, size = self.order + len(self.integrators), trained + self.order + 4
         each = 200 + size * (
