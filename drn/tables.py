@@ -57,11 +57,11 @@ def check_inputs(us: Sequence[Array], names: tuple[str, ...], trained: Array | N
     """
     if all(u.min(initial=0) > -_LEAST_CODE and u.max(initial=0) < _LEAST_CODE for u in us):
         return  # several times as fast as the extremes of each column
-    each = np.array([(u.min(axis=0), u.max(axis=0)) for u in us if len(u)])
+    each = np.array([[(column.min(), column.max()) for column in u.T] for u in us if len(u)])
     if not np.isfinite(each).all():
         refuse([~np.isfinite(u) for u in us], "input", names, "NaN or infinite")
     sound = np.empty((0, len(names))) if trained is None else trained
-    codes = [_codes([u[:, j] for u in us], each[..., j], sound[:, j]) for j in range(len(names))]
+    codes = [_codes([u[:, j] for u in us], each[:, j], sound[:, j]) for j in range(len(names))]
     if np.isfinite(codes).any():
         what = "far outside all its other values, like a code for no reading,"
         refuse([(u[:, :, None] == codes).any(axis=2) for u in us], "input", names, what)
