@@ -171,7 +171,8 @@ class FreeRunError:
         rewire(self._data.layout, self.run.network, wiring)
         sums, memory = zeros(columns, columns), blank_memory(whitener, columns)
         p = len(whitener.poles)
-        pooled = max(min(p, int(self.samples) // (_ROWS_EACH * columns)), 1)
+        rows = p * int(self._data.counts.min())  # a rarely measured output has none to spare
+        pooled = max(min(p, rows // (_ROWS_EACH * columns)), 1)
         length = 2 * pooled * max(_BLOCK // (2 * p * columns), 128 // p, 1)
         for first in range(run.start, run.stop, length):
             self._check()
